@@ -198,7 +198,7 @@ def debiased_lasso(q):
 def conformal_interval(q):
     """The least margin that would hold the stated share of the rows, a new one at infinity too."""
     sizes = np.r_[abs(numbers(re.search(r"errors are (.*?)\. ", q)[1])), np.inf]
-    assert len(sizes) == q("n") + 1
+    assert len(sizes) == q("m") + 1
     percent = int(re.search(r"(\d+)%", q)[1])
     return min(s for s in sizes if 100 * (sizes <= s).sum() >= percent * len(sizes))
 
@@ -250,7 +250,7 @@ def test_five_distinct_options_and_a_named_mistake_for_each_wrong_one(topic):
     for problem in problems(topic):
         assert len(set(problem.options)) == 5
         assert problem.solution.endswith(f"**{problem.letter}**: {problem.answer}.")
-        assert re.search(r"minimizes|conformal", problem.question)
+        assert topic in CONCEPTS or re.search(r"minimizes|conformal", problem.question)
         for letter, option in zip("ABCDE", problem.options, strict=True):
             feedback = problem.check(letter)
             assert feedback == problem.check(option)
@@ -279,6 +279,32 @@ def test_problems_vary_and_so_does_the_letter(topic):
     assert all(abs(counts[letter] - 40) < 4 * np.sqrt(200 * 0.2 * 0.8) for letter in "ABCDE")
 
 
+@pytest.mark.parametrize("topic", NUMERIC)
+@pytest.mark.parametrize("size", [float, abs])
+def test_guessing_by_rank_does_not_pay(topic, size):
+    ranks = Counter(
+        sum(size(option) < size(numbers(p.answer)[0]) for option in numbers(" ".join(p.options)))
+        for p in problems(topic)
+    )
+    assert max(ranks.values()) <= 0.45 * len(SEEDS)
+
+
+@pytest.mark.parametrize("topic", CONCEPTS)
+def test_a_conceptual_question_defines_the_penalties_that_it_uses(topic):
+    for problem in problems(topic):
+        opening, *statements = problem.question.split("\n\n")
+        assert (r"\rho" in opening) >= (r"\rho" in "".join(statements) + problem.solution)
+        for text in statements:
+            if re.search(r"\\lambda|\\rho", text):
+                assert ("lasso minimizes" if "lasso" in text else "Ridge minimizes") in opening
+
+
+def test_a_conceptual_question_defines_no_other_penalty():
+    assert all(p.question.startswith("Which statements") for p in problems("prediction_concepts"))
+    assert not any("lasso" in p.question for p in problems("ridge_concepts"))
+    assert not any(re.search(r"Ridge|\\rho", p.question) for p in problems("lasso_concepts"))
+
+
 def test_letters_are_uniform_over_all_topics():
     letters = Counter(p.letter for topic in cp.practice.TOPICS for p in problems(topic))
     expected = letters.total() / 5
@@ -288,7 +314,7 @@ def test_letters_are_uniform_over_all_topics():
 def test_a_seed_keeps_its_problem():
     """Keys that are already printed depend on this. Rewording a topic does not disturb it."""
     options = repr([problems(topic)[7].options for topic in cp.practice.TOPICS])
-    assert hashlib.sha256(options.encode()).hexdigest()[:12] == "50e18e101978"
+    assert hashlib.sha256(options.encode()).hexdigest()[:12] == "071ff8272d2e"
     assert (
         cp.practice.problem("ridge_mse", seed=np.int64(7)).options
         == problems("ridge_mse")[7].options

@@ -1,10 +1,9 @@
 """Multiple-choice problems without end: each wrong option comes from a named mistake."""
 
-from . import problems
 from .pages import quiz, worksheet
-from .problems import problem
+from .writing import WRITERS, problem
 
 __all__ = ["TOPICS", "problem", "quiz", "worksheet"]
 
 #: The names of the topics, as a tuple.
-TOPICS = tuple(problems.WRITERS)
+TOPICS = tuple(WRITERS)

@@ -8,6 +8,8 @@ from operator import ne
 
 from .drafts import LASSO, RIDGE, Dice, Draft
 
+RHO = r"For $n$ rows, $\rho = \lambda / n$."
+DEFINITIONS = (RIDGE, LASSO, RHO)
 NUMERALS = ("I", "II", "III")
 WORDING = ("None of them", "{} only", "{} and {} only", "{}, {} and {}")
 VERDICTS = {
@@ -26,12 +28,21 @@ def read_verdict(text: str) -> str | None:
     return None
 
 
+def _definitions(text: str) -> set[str]:
+    """The sentences that define the symbols in a fact. One that names no penalty needs none."""
+    objective = LASSO if "lasso" in text else RIDGE
+    if r"\rho" in text:
+        return {objective, RHO}
+    return {objective} if r"\lambda" in text else set()
+
+
 def which_are_true(facts: list[tuple[str, str, str]], dice: Dice) -> Draft:
     """Take three facts, and toss a coin for whether each is stated truly or falsely."""
     truths = dice.pick(list(VERDICTS))
-    statements, steps, errors = [], [], []
+    statements, steps, errors, definitions = [], [], [], set()
     for numeral, truth, fact in zip(NUMERALS, truths, dice.shuffled(facts), strict=False):
         true, false, why = fact
+        definitions |= _definitions(" ".join(fact))
         statements.append(f"**{numeral}.** {true if truth else false}")
         steps.append(f"{len(statements)}. Statement {numeral} is {str(truth).lower()}. {why}")
         errors.append(f"took {numeral} to be {str(not truth).lower()}. {why.removesuffix('.')}")
@@ -40,7 +51,7 @@ def which_are_true(facts: list[tuple[str, str, str]], dice: Dice) -> Draft:
         for guess, verdict in VERDICTS.items()
         if guess != truths
     }
-    opening = rf"{RIDGE} {LASSO} For $n$ rows, $\rho = \lambda / n$. Which statements are true?"
+    opening = " ".join([*sorted(definitions, key=DEFINITIONS.index), "Which statements are true?"])
     return Draft("\n\n".join([opening, *statements]), VERDICTS[truths], mistakes, "\n".join(steps))
 
 

@@ -10,6 +10,7 @@ import sympy as sp
 RIDGE = r"Ridge minimizes $\tfrac12 \text{RSS} + \tfrac12 \lambda \sum_j \beta_j^2$."
 LASSO = r"The lasso minimizes $\tfrac12 \text{RSS} + \lambda \sum_j \left|\beta_j\right|$."
 MEAN_RIDGE = r"Ridge minimizes $\text{RSS} / (2n) + \tfrac12 \rho \beta^2$."
+DOUBLED = r"added $2 \lambda$, though the half in the penalty cancels on differentiating"
 
 
 class Draft(NamedTuple):

@@ -6,10 +6,11 @@ import sympy as sp
 
 from ...problem.penalties import elastic_net, lasso, ridge
 from ...solving.exact import Summaries
-from .drafts import LASSO, RIDGE, Dice, Draft, centred, dec, equals, matrix, row
+from .drafts import DOUBLED, LASSO, RIDGE, Dice, Draft, centred, dec, equals, matrix, row
 
 NO_PENALTY = "left out the penalty, which gives least squares"
-DOUBLED = r"added $2 \lambda$, though the half in the penalty cancels on differentiating"
+HALF_KEPT = r"kept the half in front of $\lambda$ on differentiating"
+AWAY = r"moved $X^\top y$ away from zero"
 HALVED = r"used $\lambda / 2$, which belongs to the lasso with no half on the RSS"
 AS_RIDGE = r"added $\lambda$ to $X^\top X$, which is ridge"
 
@@ -28,6 +29,8 @@ def ridge_prediction(dice: Dice) -> Draft:
         "added the coefficients without multiplying by $x_0$": b1 + b2,
         r"divided by $1 + \lambda$, which is right only if $X^\top X = I$": plain / (1 + lam),
         r"subtracted $\lambda$ from $X^\top y$, as for the lasso": plain - lam * (u / a + v / d),
+        HALF_KEPT: u * s / (a + lam / 2) + v * t / (d + lam / 2),
+        "penalized only the first coefficient": u * b1 + v * t / d,
     }
     steps = rf"""1. $X^\top X + \lambda I$ is diagonal, with entries ${a + lam}$ and ${d + lam}$.
         2. Divide the entries of $X^\top y$ by them: $\hat\beta_1 {equals(b1)}$ and
@@ -52,6 +55,8 @@ def ridge_from_rows(dice: Dice) -> Draft:
         r"took $\bar y$ for the intercept without centring $x_0$": my + b * (mx + step),
         r"forgot to add $\bar y$ back": b * step,
         "kept the least-squares intercept": my - mx * t / S + b * (mx + step),
+        r"added $\hat\beta \bar x$ to $\bar y$ for the intercept": my + b * (2 * mx + step),
+        "left out the intercept": b * (mx + step),
     }
     steps = rf"""1. The means are $\bar x = {mx}$ and $\bar y = {my}$. Subtracting them leaves
         ${row(dx)}$ and ${row(dy)}$, so $X^\top X = {S}$ and $X^\top y = {t}$.
@@ -76,6 +81,8 @@ def ridge_correlated(dice: Dice) -> Draft:
         "forgot to negate the off-diagonal entries when inverting": (D * s + c * t) / det,
         "forgot to swap the diagonal entries when inverting": (A * s - c * t) / det,
         "gave the second coefficient": b2,
+        DOUBLED: ((D + lam) * s - c * t) / ((A + lam) * (D + lam) - c**2),
+        r"took the entries of $X^\top y$ in the wrong order": (D * t - c * s) / det,
     }
     steps = rf"""1. $X^\top X + \lambda I = {matrix([[A, c], [c, D]])}$, with determinant ${det}$.
         2. Its inverse is ${matrix([[D, -c], [-c, A]])}$ divided by ${det}$.
@@ -98,6 +105,8 @@ def ridge_standardized(dice: Dice) -> Draft:
         "left the coefficient on the standardized scale": scaled,
         "multiplied by the standard deviation on the way back": scaled * sd,
         "divided by the variance on the way back": scaled / sd**2,
+        DOUBLED: t / (n + 2 * lam) / sd**2,
+        r"rescaled $X^\top y$ but not $X^\top X$": t / (S + lam) / sd**2,
     }
     steps = rf"""1. The standard deviation is $\sqrt{{{S} / {n}}} = {sd}$.
         2. After dividing by it, $X^\top X = {n}$ and $X^\top y = {t / sd}$, so the coefficient is
@@ -120,6 +129,8 @@ def degrees_of_freedom(dice: Dice) -> Draft:
         "squared the eigenvalues, as if singular values": sum(e**2 / (e**2 + lam) for e in eigen),
         "squared each share": shares.dot(shares),
         "counted the intercept": 1 + sum(shares),
+        DOUBLED: sum(e / (e + 2 * lam) for e in eigen),
+        "averaged the shares in place of adding them": sum(shares) / 3,
     }
     steps = rf"""1. A direction with eigenvalue $e$ keeps the share $e / (e + \lambda)$.
         2. Add the shares: ${" + ".join(f"{e}/{e + lam}" for e in eigen)} {equals(sum(shares))}$."""
@@ -135,7 +146,7 @@ def lasso_one_predictor(dice: Dice) -> Draft:
         NO_PENALTY: t / S,
         AS_RIDGE: t / (S + lam),
         HALVED: sign * max(abs(t) - lam / 2, 0) / S,
-        r"moved $X^\top y$ away from zero": (t + sign * lam) / S,
+        AWAY: (t + sign * lam) / S,
         r"thresholded after dividing by $X^\top X$": sign * max(abs(t) / S - lam, 0),
         "did not stop at zero": (t - sign * lam) / S,
     }
@@ -166,6 +177,8 @@ def lasso_prediction(dice: Dice) -> Draft | None:
         "refitted the surviving predictor with no penalty": u * s / a,
         r"added $\lambda$ to $X^\top y$ in place of subtracting it": u * (s + lam) / a,
         "kept the wrong predictor": v * (t - lam) / a,
+        r"thresholded by $2 \lambda$": data.solve(lasso(lam=2 * lam)).predict(x0),
+        r"thresholded, and also added $\lambda$ to $X^\top X$": u * (s - lam) / (a + lam),
     }
     steps = rf"""1. Predictor {kept} has the larger $\left|X_j^\top y\right|$, so try it alone:
         $\hat\beta_{kept} = ({dec(s)} - {lam}) / {a} = {dec(b)}$.
@@ -191,6 +204,8 @@ def lasso_path(dice: Dice) -> Draft | None:
         "left the first coefficient unshrunk": t - c * s / a,
         r"added $\lambda$ to $X_1^\top y$ in place of subtracting it": (a * t - c * s) / (a + c),
         r"gave the $\lambda$ of the lasso with no half on the RSS": 2 * knot,
+        r"took the threshold to be $2 \lambda$": knot / 2,
+        "added the first predictor's fit to the residual": (a * t + c * s) / (a + c),
     }
     steps = rf"""1. Predictor 1 enters first, at $\lambda = {s}$. While it is alone,
         $\hat\beta_1 = ({s} - \lambda) / {a}$.
@@ -216,6 +231,8 @@ def elastic_net_coefficient(dice: Dice) -> Draft:
         "left out the lasso part": t / (S + l2),
         r"used the whole of $\lambda$ in both parts": (t - lam) / (S + lam),
         "lost the half in the ridge part": (t - l1) / (S + 2 * l2),
+        AWAY: (t + l1) / (S + l2),
+        "thresholded after dividing": max(t / (S + l2) - l1, 0),
     }
     steps = rf"""1. The lasso part is $\lambda \alpha = {dec(l1)}$, and the ridge part ${dec(l2)}$.
         2. Threshold by the first and add the second to $X^\top X$:
@@ -234,7 +251,9 @@ def textbook_lasso(dice: Dice) -> Draft:
         AS_RIDGE: t / (S + lam),
         r"thresholded by $\lambda$, though this RSS has no half": max(t - lam, 0) / S,
         r"doubled $\lambda$ in place of halving it": max(t - 2 * lam, 0) / S,
-        r"moved $X^\top y$ away from zero": (t + lam / 2) / S,
+        AWAY: (t + lam / 2) / S,
+        r"forgot to divide by $X^\top X$": t - lam / 2,
+        r"halved $\lambda$ twice": (t - lam / 4) / S,
     }
     steps = rf"""1. Halve the objective: $\tfrac12 \text{{RSS}} + {lam / 2} \left|\beta\right|$.
         2. So the threshold is ${lam / 2}$, and
@@ -258,6 +277,8 @@ def convert_penalty(dice: Dice) -> Draft:
         "lost a factor of two by multiplying the penalty by $n$ only": lam / 2,
         "put in a factor of two too many": 2 * lam,
         "left out the factor $n$": times * rho,
+        r"multiplied by $n$ to clear the fraction, and again for $\lambda = n \rho$": n * lam,
+        r"divided by $\rho$ in place of multiplying": times * n / rho,
     }
     steps = rf"""1. Multiplying an objective by a positive number leaves its minimizer alone, so
         multiply the package's by $2n = {2 * n}$ to make its first term the RSS.
@@ -268,11 +289,15 @@ def convert_penalty(dice: Dice) -> Draft:
 def one_standard_error_rule(dice: Dice) -> Draft | None:
     """Read a table of cross-validation errors."""
     grid, lowest, se = [2**k for k in range(7)], dice.roll(30, 60), dice.roll(4, 8)
-    best = dice.pick([1, 2])
-    left, right = (list(accumulate(dice.roll(1, 5) for _ in range(k))) for k in (best, 6 - best))
+    best = dice.pick([1, 2, 3])
+    left, right = (list(accumulate(dice.roll(1, 3) for _ in range(k))) for k in (best, 6 - best))
     excess = dict(zip(grid, [*left[::-1], 0, *right], strict=True))
-    within = [lam for lam in grid if excess[lam] <= se]
-    if se in excess.values() or within[-1] in (grid[best], grid[-1]):
+
+    def within(margin: float) -> list[int]:
+        return [lam for lam in grid if excess[lam] <= margin]
+
+    answer = within(se)[-1]
+    if se in excess.values() or answer in (grid[best], grid[-1]):
         return None
     errors = [lowest + e for e in excess.values()]
     table = [[r"$\lambda$", *grid], ["---"] * 8, ["Error", *errors]]
@@ -281,17 +306,19 @@ def one_standard_error_rule(dice: Dice) -> Draft | None:
     question += "\n" + "".join(f"\n| {' | '.join(map(str, line))} |" for line in table)
     mistakes = {
         "took the smallest error": grid[best],
-        "took the smallest penalty within the margin": within[0],
-        "took the first penalty beyond the margin": 2 * within[-1],
-        "allowed two standard errors": max(lam for lam in grid if excess[lam] <= 2 * se),
-        r"divided the standard error by $\sqrt{4}$ again": max(
-            lam for lam in grid if excess[lam] <= se / 2
-        ),
+        "took the smallest penalty within the margin": within(se)[0],
+        "took the first penalty beyond the margin": 2 * answer,
+        "allowed two standard errors": within(2 * se)[-1],
+        r"divided the standard error by $\sqrt{4}$ again": within(se / 2)[-1],
+        "took the largest penalty in the table": grid[-1],
+        "stopped one penalty short of the margin": answer / 2,
     }
+    if len(set(mistakes.values())) < 5:  # with none to spare, the answer is mostly in the middle
+        return None
     steps = rf"""1. The smallest error is ${lowest}$, so allow up to
         ${lowest} + {se} = {lowest + se}$.
-        2. The penalties within that margin are ${row(within)}$. Take the largest."""
-    return Draft(question, within[-1], mistakes, steps)
+        2. The penalties within that margin are ${row(within(se))}$. Take the largest."""
+    return Draft(question, answer, mistakes, steps)
 
 
 def leave_one_out(dice: Dice) -> Draft | None:
@@ -311,6 +338,8 @@ def leave_one_out(dice: Dice) -> Draft | None:
         "used the least-squares leverage": e / (1 - 1 / n - x**2 / S),
         "left the intercept's $1/n$ out of the leverage": e / (1 - h + 1 / n),
         "squared the denominator": e / (1 - h) ** 2,
+        "divided by $h_i$ in place of $1 - h_i$": e / h,
+        "gave the squared error": (e / (1 - h)) ** 2,
     }
     steps = rf"""1. The leverage is $h_i = 1/n + x_i^2 / (X^\top X + \lambda)$, which is
         $1/{n} + {x**2}/{S + lam} {equals(h)}$.
@@ -336,6 +365,8 @@ def credibility(dice: Dice) -> Draft:
         "forgot to add the collective mean back": b,
         "shrank towards zero in place of the collective mean": (m + gap) * n / (n + k),
         "treated the class as one observation": m + gap / (1 + k),
+        r"added $Z \bar y$ to the whole collective mean": m + (m + gap) * n / (n + k),
+        r"used $\lambda = \sigma / \tau$": m + gap * n / (n + sp.sqrt(k)),
     }
     steps = rf"""1. Ridge is Bühlmann credibility when $\lambda = \sigma^2 / \tau^2 = {k}$.
         2. Here $X^\top X = n$ and $X^\top y = n (\bar y - m)$, so $\hat\beta = Z (\bar y - m)$
@@ -358,6 +389,8 @@ def poisson_newton_step(dice: Dice) -> Draft:
         "stepped uphill": -step,
         r"took the loss's curvature to be $y$ in place of $\mu$": extra / (m + extra + lam),
         "took the loss's curvature to be 1, as for least squares": extra / (1 + lam),
+        DOUBLED: extra / (m + 2 * lam),
+        r"took the loss's curvature to be $\mu^2$": extra / (m**2 + lam),
     }
     steps = rf"""1. Up to a constant the objective is $\mu - y \beta + \tfrac12 \lambda \beta^2$.
         2. At zero its slope is $m - y = {-extra}$ and its curvature is $m + \lambda = {m + lam}$.

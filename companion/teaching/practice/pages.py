@@ -16,7 +16,8 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from ...problem.checks import require_count, require_switch
 from .drafts import Dice
-from .problems import LETTERS, WRITERS, Problem, problem, require_topic
+from .problems import LETTERS, Problem
+from .writing import WRITERS, problem, require_topic
 
 MOST_PER_TOPIC = 25
 

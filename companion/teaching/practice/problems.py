@@ -1,30 +1,17 @@
-"""Turn a topic's draft into a problem with five options, and mark answers to it."""
+"""A problem, and how an answer to it is marked."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from math import isclose, isfinite
 from typing import Any
 
-from ...problem.checks import require_count
-from . import concepts, estimates, uncertainty
-from .drafts import Dice, Draft, dec
+from .concepts import read_verdict
+from .drafts import dec
+
+Value = float | str  # a number, or a verdict on three statements
 
 LETTERS = ("A", "B", "C", "D", "E")
-APART = 0.05  # any two options differ by this share of the larger
 CLOSE = 0.005  # a number this near a value is that value, to three significant digits
-
-WRITERS: dict[str, Callable[[Dice], Draft | None]] = {
-    **{write.__name__: write for write in (*estimates.TOPICS, *uncertainty.TOPICS)},
-    **concepts.TOPICS,
-}
-
-
-class Markdown(str):
-    """Text that a notebook shows with its mathematics typeset."""
-
-    def _repr_markdown_(self) -> str:
-        return str(self)
 
 
 @dataclass(frozen=True, repr=False)
@@ -77,8 +64,8 @@ class Problem:
     options: tuple[str, ...]
     answer: str
     solution: str
-    value: float | str
-    mistakes: tuple[tuple[str, float | str], ...]
+    value: Value
+    mistakes: tuple[tuple[str, Value], ...]
 
     @property
     def letter(self) -> str:
@@ -96,20 +83,20 @@ class Problem:
             true statements, such as ``"I, III"`` or ``"none"``.
         """
         given = self._read(answer)
-        if _same(given, self.value, CLOSE):
+        if same(given, self.value, CLOSE):
             return Feedback(True, "**Right.**")
-        if causes := [cause for cause, value in self.mistakes if _same(given, value, CLOSE)]:
+        if causes := [cause for cause, value in self.mistakes if same(given, value, CLOSE)]:
             return Feedback(False, f"**Wrong.** You probably {'. Or you '.join(causes)}.")
         if given == float(dec(self.value, 2)):
             return Feedback(False, "**Close.** Give at least three significant digits.")
         advice = "Check your arithmetic, and round only at the end."
         return Feedback(False, f"**Wrong.** None of the usual mistakes gives that number. {advice}")
 
-    def _read(self, answer: Any) -> float | str:
+    def _read(self, answer: Any) -> Value:
         text = str(answer).strip()
         text = dict(zip(LETTERS, self.options, strict=True)).get(text.strip("().").upper(), text)
         if isinstance(self.value, str):
-            if isinstance(answer, str) and (verdict := concepts.read_verdict(text)):
+            if isinstance(answer, str) and (verdict := read_verdict(text)):
                 return verdict
             raise ValueError(f"answer must be a letter from A to E or an option, not {answer!r}")
         try:
@@ -126,55 +113,6 @@ class Problem:
     _repr_markdown_ = __repr__
 
 
-def problem(topic: str, *, seed: int) -> Problem:
-    """Write a problem. The same topic and seed give the same problem on every machine.
-
-    Parameters
-    ----------
-    topic : str
-        One of `TOPICS`.
-    seed : int
-        Zero or more. Change it for new numbers.
-
-    Returns
-    -------
-    Problem
-    """
-    require_topic(topic)
-    require_count(seed, "seed", 0)
-    dice = Dice(f"{topic} {seed}")
-    while True:
-        if (draft := WRITERS[topic](dice)) is None:
-            continue
-        kind: Any = str if isinstance(draft.answer, str) else float
-        right = kind(draft.answer)
-        mistakes = [(cause, kind(value)) for cause, value in draft.mistakes.items()]
-        if any(_same(value, right, APART) for _, value in mistakes):
-            continue  # a wrong method would earn the mark
-        values = [right]
-        for _, value in dice.shuffled(mistakes):
-            if not any(_same(value, kept, APART) for kept in values):
-                values.append(value)
-        if len(values) >= len(LETTERS):
-            break
-    options = tuple(map(_option, dice.shuffled(values[: len(LETTERS)])))
-    answer = _option(right)
-    verdict = f"The answer is **{LETTERS[options.index(answer)]}**: {answer}."
-    question, solution = _unwrapped(draft.question), _unwrapped(f"{draft.steps}\n\n{verdict}")
-    return Problem(topic, seed, question, options, answer, solution, right, tuple(mistakes))
-
-
-def require_topic(topic: str) -> None:
-    """Check a topic's name."""
-    if not isinstance(topic, str) or topic not in WRITERS:
-        raise ValueError(f"topic must be one of {', '.join(WRITERS)}; not {topic!r}")
-
-
-def _unwrapped(text: str) -> Markdown:
-    """Undo the line breaks of the source code, except those before a numbered step."""
-    return Markdown(re.sub(r"\n +", " ", re.sub(r"\n +(?=\d\. )", "\n", text)))
-
-
 def _number(text: str) -> float:
     """Read a decimal, a fraction or a percentage."""
     text = re.sub(r"^[-−–]\s*", "-", text.strip("$"))
@@ -185,11 +123,8 @@ def _number(text: str) -> float:
     return value
 
 
-def _option(value: float | str) -> Markdown:
-    return Markdown(value if isinstance(value, str) else f"${dec(value, 4)}$")
-
-
-def _same(a: float | str, b: float | str, share: float) -> bool:
+def same(a: Value, b: Value, share: float) -> bool:
+    """Whether two verdicts are equal, or two numbers differ by at most this share."""
     if isinstance(a, str) or isinstance(b, str):
         return a == b
     return isclose(a, b, rel_tol=share, abs_tol=1e-9)

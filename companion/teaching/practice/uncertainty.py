@@ -8,9 +8,10 @@ import sympy as sp
 
 from ...problem.penalties import lasso, ridge
 from ...solving.exact import Summaries
-from .drafts import LASSO, MEAN_RIDGE, RIDGE, Dice, Draft, centred, dec, equals, row
+from .drafts import DOUBLED, LASSO, MEAN_RIDGE, RIDGE, Dice, Draft, centred, dec, equals, row
 
 Phi = NormalDist().cdf
+UNSCALED = r"took the variance of $X^\top y$ to be $\sigma^2$"
 POSTERIOR = r"used the posterior variance, $\sigma^2 / (X^\top X + \lambda)$"
 
 
@@ -42,6 +43,8 @@ def ridge_bias(dice: Dice) -> Draft:
         "took ridge to be unbiased, like least squares": 0,
         r"divided by $X^\top X$ in place of $X^\top X + \lambda$": -lam * beta / S,
         "gave the squared bias": bias**2,
+        DOUBLED: -2 * lam * beta / (S + 2 * lam),
+        r"forgot to multiply by $\beta^\star$": -lam / (S + lam),
     }
     steps = rf"""1. The mean is $\beta^\star$ times $X^\top X / (X^\top X + \lambda)$, which is
         ${beta} \times {S}/{S + lam} {equals(beta + bias)}$.
@@ -60,6 +63,8 @@ def ridge_standard_deviation(dice: Dice) -> Draft:
         "gave the variance": variance,
         r"took $\sigma^2$ for $\sigma$": sd * sqrt(sigma2),
         "applied the shrinkage factor twice": sd * S / (S + lam),
+        DOUBLED: sqrt(sigma2 * S) / (S + 2 * lam),
+        UNSCALED: sqrt(sigma2) / (S + lam),
     }
     steps = rf"""1. The estimate is $X^\top y / {S + lam}$, and $X^\top y$ has variance
         $\sigma^2 X^\top X = {sigma2 * S}$.
@@ -80,6 +85,9 @@ def ridge_mse(dice: Dice) -> Draft:
         "added the size of the bias without squaring it": variance - bias,
         "used the least-squares variance": bias**2 + sigma2 / S,
         POSTERIOR: bias**2 + sigma2 / (S + lam),
+        UNSCALED: bias**2 + variance / S,
+        "added the standard deviation in place of the variance": bias**2 + sqrt(variance),
+        "gave the root mean squared error": sqrt(mse),
     }
     steps = rf"""1. The bias is $-\lambda \beta^\star / (X^\top X + \lambda) {equals(bias)}$.
         2. The variance is ${sigma2} \times {S} / {S + lam}^2 {equals(variance)}$.
@@ -100,11 +108,11 @@ def ridge_coverage(dice: Dice) -> Draft | None:
     mistakes = {
         "ignored the bias": inside(0),
         "gave the probability of missing": 1 - inside(shift),
-        "set the width by the least-squares standard error": inside(
-            shift, 1.96 * sigma / root / sd
-        ),
+        "used the least-squares standard error": inside(shift, 1.96 * sigma / root / sd),
         "did not divide the bias by the standard deviation": inside(bias),
         "used $1.645$ in place of $1.96$": inside(shift, 1.645),
+        "took $1.96$ standard deviations for the whole width": inside(shift, 0.98),
+        r"gave the chance that the estimate exceeds $\beta^\star$": Phi(-float(shift)),
     }
     steps = rf"""1. The bias is $-\lambda \beta^\star / (X^\top X + \lambda) {equals(bias)}$, and
         the standard deviation is ${sigma} \times {root} / {root**2 + lam} {equals(sd)}$.
@@ -127,6 +135,8 @@ def penalized_target(dice: Dice) -> Draft:
         "gave the distance from the truth": beta - target,
         r"added $2 \rho$, though the half cancels on differentiating": v * beta / (v + 2 * rho),
         r"used the approximation for small $\rho$": beta * (1 - rho / v),
+        r"kept the half in front of $\rho$ on differentiating": v * beta / (v + rho / 2),
+        r"gave the mean of $x y$, without dividing by $v + \rho$": v * beta,
     }
     steps = rf"""1. A row's score is $x (y - x \beta)$, with mean $v (\beta^\star - \beta)$. The
         estimate settles where that mean balances the penalty's slope, $\rho \beta$.
@@ -152,6 +162,7 @@ def sandwich_standard_error(dice: Dice) -> Draft:
         "left the penalty out of the curvature": sqrt(Omega) / J / root,
         "divided the variance by $A$ only once": sqrt(Omega / A) / root,
         "forgot to divide the variance by $n$": se * root,
+        r"divided by $n$ in place of $\sqrt{n}$": se / root,
     }
     steps = rf"""1. The whole objective has curvature $A = J + \rho = {dec(A)}$.
         2. The sandwich is $\Omega / A^2 {equals(Omega / A**2)}$.
@@ -177,6 +188,8 @@ def random_design_variance(dice: Dice) -> Draft:
         "used the inverse penalized Hessian": sigma2 / A,
         "gave the variance of least squares": sigma2,
         "left the penalty out of the curvature": Omega,
+        r"took $\text{Var}(x^2)$ to be 1": (sigma2 + gap**2) / A**2,
+        "left out the noise": 2 * gap**2 / A**2,
     }
     steps = rf"""1. The target is $\beta_\rho = \beta^\star / (1 + \rho) = {dec(target)}$.
         2. The score there is $x (y - x \beta_\rho) = {dec(gap)} \times x^2 + x \varepsilon$. Its
@@ -200,6 +213,8 @@ def lasso_zero_probability(dice: Dice) -> Draft:
         r"used $\lambda / 2$ as the threshold": inside(centre, limit / 2),
         "treated the estimate as continuous": 0,
         "standardized by the variance": inside(centre / sd, limit / sd),
+        r"used $2 \lambda$ as the threshold": inside(centre, 2 * limit),
+        r"gave the chance that $X^\top y$ is positive": Phi(float(centre)),
     }
     steps = rf"""1. The estimate is zero when $\left|X^\top y\right| \le \lambda$.
         2. $X^\top y$ is normal, with mean $X^\top X \beta^\star = {dec(centre * sd)}$ and standard
@@ -224,6 +239,8 @@ def selective_p_value(dice: Dice) -> Draft:
         "tested the shrunken estimate as if it were least squares": Phi(float(cut - z)),
         "divided by the chance of selection with either sign": tail / selected / 2,
         "gave the chance of selection with a positive sign": selected,
+        "doubled the p-value, as for a two-sided test": min(2 * tail / selected, 1),
+        "divided the lower tails in place of the upper ones": (1 - selected) / (1 - tail),
     }
     steps = rf"""1. If $\beta^\star = 0$, then $X^\top y$ has mean zero and standard deviation
         $\sigma \sqrt{{X^\top X}} = {sd}$. In those units it is ${dec(z)}$, and the threshold is
@@ -250,6 +267,9 @@ def debiased_lasso(dice: Dice) -> Draft:
         r"ignored the off-diagonal entries of $X^\top X$": r / a,
         "forgot to negate the off-diagonal entries when inverting": (a * r + c * lam) / det,
         "gave the first coefficient": b + first,
+        "took the dropped predictor's residual correlation to be zero": -c * lam / det,
+        "took the determinant to be the product of the diagonal entries": second * det / a**2,
+        r"took both residual correlations to be $\lambda$": lam / (a + c),
     }
     steps = rf"""1. The residual correlations are
         $X^\top y - X^\top X \hat\beta = {row(correlations)}^\top$.
@@ -261,23 +281,25 @@ def debiased_lasso(dice: Dice) -> Draft:
 
 def conformal_interval(dice: Dice) -> Draft:
     """Count up the calibration errors."""
-    n, level = dice.pick(range(9, 14)), dice.roll(14, 16, over=20)
-    rank = ceil(level * (n + 1))
-    errors = [dice.pick([-1, 1]) * size for size in dice.shuffled(range(1, 25))[:n]]
+    m, level = dice.pick(range(9, 14)), dice.roll(14, 16, over=20)
+    rank = ceil(level * (m + 1))
+    errors = [dice.pick([-1, 1]) * size for size in dice.shuffled(range(1, 25))[:m]]
     sizes = sorted(map(abs, errors))
-    question = rf"""A penalized model is fitted on training rows. On $n = {n}$ separate calibration
+    question = rf"""A penalized model is fitted on training rows. On $m = {m}$ separate calibration
         rows its errors are {", ".join(f"${e}$" for e in errors)}. Using absolute errors, the
         {100 * level}% split conformal interval is the prediction $\pm q$. Find $q$."""
     mistakes = {
-        "rounded the rank down, or used $n$ for $n + 1$": sizes[ceil(level * n) - 1],
+        "rounded the rank down, or used $m$ for $m + 1$": sizes[ceil(level * m) - 1],
         "ranked the errors with their signs": abs(sorted(errors)[rank - 1]),
         "took the largest error": sizes[-1],
         "counted down from the largest error": sizes[-rank],
         "gave the full width": 2 * sizes[rank - 1],
+        "counted one rank too far": sizes[rank],
+        "averaged the absolute errors": sum(sizes) / m,
     }
     steps = rf"""1. In order, the absolute errors are {", ".join(map(str, sizes))}.
-        2. The new case makes ${n + 1}$, so the rank is ${dec(level)} \times {n + 1}
-        = {dec(level * (n + 1))}$, rounded up if it is not whole: ${rank}$.
+        2. The new case makes ${m + 1}$, so the rank is ${dec(level)} \times {m + 1}
+        = {dec(level * (m + 1))}$, rounded up if it is not whole: ${rank}$.
         3. Counting from the smallest, $q = {sizes[rank - 1]}$."""
     return Draft(question, sizes[rank - 1], mistakes, steps)
 
