@@ -60,3 +60,11 @@ def test_path_and_cv_curve(ax):
     ax.clear()
     cp.plots.cv_curve(curve, ax=ax)
     assert [line.get_xdata()[0] for line in ax.lines[1:]] == [curve.rho_min, curve.rho_1se]
+
+
+def test_a_grid_of_only_zero_is_refused_by_name(ax):
+    model = cp.Model([1.0, 2, 4, 3, 7, 5], [1, 2, 3, 4, 5, 6], standardize=True)
+    curve = cp.cross_validate(model, l1_ratio=1, rhos=[0], folds=2, rng=0)
+    for draw, shown in ((cp.plots.path, curve.path), (cp.plots.cv_curve, curve)):
+        with pytest.raises(ValueError, match="rhos holds only 0"):
+            draw(shown, ax=ax)

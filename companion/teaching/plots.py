@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from ..inference.study import Score, Study
-from ..problem.checks import default_names
+from ..problem.checks import Array, default_names
 from ..problem.intervals import Interval
 from ..solving.paths import Path
 from ..solving.tuning import CrossValidation
@@ -35,6 +35,7 @@ __all__ = [
 
 STYLE = "companion.teaching.course"
 GREY = "#666666"
+ZERO_LINE: dict[str, Any] = {"color": GREY, "linewidth": 0.6}
 MARKERS = "osD^vPX"
 DASHES = ("-", "--", "-.", ":")
 
@@ -54,17 +55,24 @@ def _axes(ax: Axes | None, height: float | None = None) -> Axes:
     return ax or plt.subplots(figsize=size, layout="constrained")[1]
 
 
+def _on_log_axis(rhos: Array) -> Array:
+    """The positions of the positive penalties, from the smallest up."""
+    if not rhos.any():
+        raise ValueError("rhos holds only 0, which a logarithmic axis cannot show; add a rho > 0")
+    return np.argsort(rhos)[(rhos == 0).sum() :]
+
+
 def geometry(summaries: "Summaries", solution: "Solution", *, ax: Axes | None = None) -> Axes:
     """For two predictors: contours of the RSS touching the region that the penalty allows."""
     if len(solution.coef) != 2:
         raise ValueError(f"the picture needs two predictors, not {len(solution.coef)}")
     ax = _axes(ax)
     free, held = (np.array(s.coef, float).ravel() for s in (summaries.solve(), solution))
-    radius = np.linalg.norm(held, 2 - float(solution.penalty.l1_ratio))
+    mix, factors = float(solution.penalty.l1_ratio), solution.penalty.factors_for(2)
+    radius = np.linalg.norm(held, 2 - mix)
     low, high = np.minimum(-radius, free), np.maximum(radius, free)
     centre, reach = (low + high) / 2, 0.65 * (high - low).max()
     b = np.stack(np.meshgrid(*(np.linspace(m - reach, m + reach, 401) for m in centre)), -1)
-    mix, factors = float(solution.penalty.l1_ratio), solution.penalty.factors_for(2)
 
     def excess(b: Any) -> Any:
         return np.vecdot((b - free) @ np.array(summaries.XtX, float), b - free)
@@ -80,8 +88,8 @@ def geometry(summaries: "Summaries", solution: "Solution", *, ax: Axes | None = 
         ax.contour(*b.T, excess(b).T, levels, colors="C1", linewidths=[0.7, 0.7, 1.8])
     ax.plot(*free, "s", color="C1", label="least squares")
     ax.plot(*held, "o", color="black", label=str(solution.penalty))
-    ax.axhline(0, color=GREY, linewidth=0.6)
-    ax.axvline(0, color=GREY, linewidth=0.6)
+    ax.axhline(0, **ZERO_LINE)
+    ax.axvline(0, **ZERO_LINE)
     ax.set(xlabel=r"$\beta_1$", ylabel=r"$\beta_2$", aspect="equal")
     ax.legend(loc="lower right")
     return ax
@@ -91,15 +99,9 @@ def exact_path(path: "ExactPath", *, ax: Axes | None = None) -> Axes:
     """The exact lasso coefficients against lam, with a dot at each knot."""
     ax = _axes(ax)
     lams, coefs = np.array([*path.knots, 0], float), np.array(path.coefs, float)
+    x, knots = [1.2 * lams[0], *lams], slice(1, None)
     for name, coef, dash in zip(default_names(coefs.shape[1]), coefs.T, cycle(DASHES)):
-        ax.plot(
-            [1.2 * lams[0], *lams],
-            [coef[0], *coef],
-            dash,
-            marker="o",
-            markevery=slice(1, None),
-            label=name,
-        )
+        ax.plot(x, [coef[0], *coef], dash, marker="o", markevery=knots, label=name)
     ax.set(xlabel=r"$\lambda$", ylabel="coefficient")
     ax.legend()
     return ax
@@ -107,45 +109,32 @@ def exact_path(path: "ExactPath", *, ax: Axes | None = None) -> Axes:
 
 def path(shown: Path, *, most_names: int = 12, ax: Axes | None = None) -> Axes:
     """Coefficients against rho, as the penalty sees them, with the largest labelled by name."""
-    ax, model = _axes(ax), shown.model
-    order = np.argsort(shown.rhos)[(shown.rhos == 0).sum() :]
-    rhos, coefs = (
-        shown.rhos[order],
-        shown.coefs[order] * (model.design.sd if model.standardize else 1),
-    )
+    model, order = shown.model, _on_log_axis(shown.rhos)
+    ax = _axes(ax)
+    rhos = shown.rhos[order]
+    coefs = shown.coefs[order] * (model.design.sd if model.standardize else 1)
     ranked = np.argsort(-np.abs(coefs).max(0), kind="stable")[: coefs.any(0).sum()]
-    named = ranked[:most_names][np.argsort(coefs[0, ranked[:most_names]], kind="stable")]
+    named = sorted(ranked[:most_names], key=lambda j: coefs[0, j])
     ax.plot(rhos, coefs[:, ranked[most_names:]], color="#bbbbbb", linewidth=0.6)
-    ax.axhline(0, color=GREY, linewidth=0.6)
+    ax.axhline(0, **ZERO_LINE)
     # The names stand in a column to the left, evenly spaced, each joined to its line.
     for k, j in enumerate(named):
-        ax.plot(rhos, coefs[:, j], DASHES[k // 7 % 4], color=f"C{k}", label=literal(model.names[j]))
-        place, leader = (
-            (0.005, (k + 0.5) / len(named)),
-            {"arrowstyle": "-", "color": f"C{k}", "linewidth": 0.5, "relpos": (1, 0.5)},
-        )
-        ax.annotate(
-            literal(model.names[j]),
-            (rhos[0], coefs[0, j]),
-            place,
-            "data",
-            "axes fraction",
-            leader,
-            size="small",
-            va="center",
-        )
+        name, colour = literal(model.names[j]), f"C{k}"
+        ax.plot(rhos, coefs[:, j], DASHES[k // 7 % 4], color=colour, label=name)
+        start, place = (rhos[0], coefs[0, j]), (0.005, (k + 0.5) / len(named))
+        leader = {"arrowstyle": "-", "color": colour, "linewidth": 0.5, "relpos": (1, 0.5)}
+        ax.annotate(name, start, place, "data", "axes fraction", leader, size="small", va="center")
     margin = min(1.0, 0.1 + 0.018 * max((len(model.names[j]) for j in named), default=0))
-    ax.set(
-        xscale="log", xlabel=r"$\rho$", ylabel="standardized " * model.standardize + "coefficient"
-    )
+    ylabel = "standardized coefficient" if model.standardize else "coefficient"
+    ax.set(xscale="log", xlabel=r"$\rho$", ylabel=ylabel)
     ax.set_xlim(left=rhos[0] / max(rhos[-1] / rhos[0], 2) ** margin)
     return ax
 
 
 def cv_curve(curve: CrossValidation, *, ax: Axes | None = None) -> Axes:
     """Held-out error against rho, in a band of one standard error, with both rules' choices."""
+    order = _on_log_axis(curve.rhos)
     ax = _axes(ax)
-    order = np.argsort(curve.rhos)[(curve.rhos == 0).sum() :]
     rhos, mean, se = curve.rhos[order], curve.mean[order], curve.se[order]
     ax.fill_between(rhos, mean - se, mean + se, color="C0", alpha=0.2, linewidth=0)
     ax.plot(rhos, mean, color="C0", label="mean ± one standard error")
@@ -188,35 +177,33 @@ def intervals(
     names = list(dict.fromkeys(n for g in groups.values() for n in g.names if n != "intercept"))
     ax = _axes(ax, 1.5 + len(names) * (0.14 + 0.12 * len(groups)))
     for k, (label, group) in enumerate(groups.items()):
-        kept = [j for j, name in enumerate(group.names) if name != "intercept"]
-        rows = np.array([names.index(group.names[j]) for j in kept]) + 0.7 * (
-            (k + 0.5) / len(groups) - 0.5
-        )
-        colour, estimate = f"C{k}", group.estimate[kept]
-        label += "" if group.guaranteed else " (no guarantee)"
-        ax.plot(estimate, rows, MARKERS[k % len(MARKERS)], color=colour, label=literal(label))
-        for end, edge in ((group.lower[kept], 0), (group.upper[kept], 1)):
-            finite = np.isfinite(end)
-            ax.hlines(rows[finite], estimate[finite], end[finite], color=colour)
-            for x, row in zip(estimate[~finite], rows[~finite], strict=True):
-                arrow = {"arrowstyle": "->", "color": colour, "linewidth": 1.8}
-                ax.annotate("", (edge, row), (x, row), ax.get_yaxis_transform(), "data", arrow)
+        terms = group.of([name for name in group.names if name != "intercept"])
+        shift = 0.7 * ((k + 0.5) / len(groups) - 0.5)
+        rows = np.array([names.index(name) for name in terms.names]) + shift
+        _bars(ax, terms, rows, k, label if group.guaranteed else f"{label} (no guarantee)")
     if truth is not None:
-        ax.plot(
-            [truth[name] for name in names], range(len(names)), "k|", markersize=14, label="truth"
-        )
-    ax.axvline(0, color=GREY, linewidth=0.6)
+        values = [truth[name] for name in names]
+        ax.plot(values, range(len(names)), "k|", markersize=14, label="truth")
+    ax.axvline(0, **ZERO_LINE)
     ax.set_yticks(range(len(names)), map(literal, names))
-    claims = dict.fromkeys(
-        f"{100 * g.level:g}% interval for the {g.estimand}" for g in groups.values()
-    )
-    ax.set(
-        ylim=(max(len(names), 1) - 0.5, -0.5),
-        xlabel=next(iter(claims)) if len(claims) == 1 else "coefficient",
-    )
+    claims = {f"{100 * g.level:g}% interval for the {g.estimand}" for g in groups.values()}
+    ax.set_xlabel(claims.pop() if len(claims) == 1 else "coefficient")
+    ax.set_ylim(max(len(names), 1) - 0.5, -0.5)
     if len(groups) > 1 or truth is not None or not group.guaranteed:
         ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     return ax
+
+
+def _bars(ax: Axes, interval: Interval, rows: Array, k: int, label: str) -> None:
+    """Draw one set of intervals, in the `k`th colour and marker."""
+    colour, estimate = f"C{k}", interval.estimate
+    ax.plot(estimate, rows, MARKERS[k % len(MARKERS)], color=colour, label=literal(label))
+    arrow = {"arrowstyle": "->", "color": colour, "linewidth": 1.8}
+    for edge, end in enumerate((interval.lower, interval.upper)):
+        finite = np.isfinite(end)
+        ax.hlines(rows[finite], estimate[finite], end[finite], color=colour)
+        for x, row in zip(estimate[~finite], rows[~finite], strict=True):
+            ax.annotate("", (edge, row), (x, row), ax.get_yaxis_transform(), "data", arrow)
 
 
 def sampling_distribution(study: Study, term: str, *, ax: Axes | None = None) -> Axes:
@@ -225,9 +212,8 @@ def sampling_distribution(study: Study, term: str, *, ax: Axes | None = None) ->
     ax.hist(study.estimates(term), bins=40, density=True, color="C0", alpha=0.45, label="estimates")
     for k, (key, values) in enumerate(study.values.items()):
         if np.ptp(value := values[study.term == term]) < 1e-12:
-            ax.axvline(
-                value[0], color=("black", "C1", "C2")[k % 3], linestyle=DASHES[k % 4], label=key
-            )
+            colour = ("black", "C1", "C2")[k % 3]
+            ax.axvline(value[0], color=colour, linestyle=DASHES[k % 4], label=key)
     ax.set(xlabel=f"estimate for {literal(term)}", ylabel="density")
     ax.legend()
     return ax
