@@ -1,6 +1,6 @@
 """The parts of a figure with sliders: the sliders, the panels, and what is drawn on them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import isclose, isfinite
 from typing import Any
 
@@ -61,24 +61,17 @@ class Panel:
 
 
 @dataclass(frozen=True)
-class Style:
-    """All about a mark that stays the same as the sliders move."""
+class Mark:
+    """One thing to draw. Two are equal if only their points and words differ, as a slider moves."""
 
     kind: str
     name: str
     colour: str
     panel: int
+    points: Array = field(compare=False)
+    words: str = field(default="", compare=False)
     dash: str = "-"
     shape: str = "circle"
-
-
-@dataclass(frozen=True, eq=False)
-class Mark:
-    """One thing to draw, at one position of the sliders."""
-
-    style: Style
-    points: Array
-    words: str = ""
 
 
 def line(
@@ -90,12 +83,12 @@ def line(
     """
     if dash not in DASHES:
         raise ValueError(f"dash must be one of {', '.join(map(repr, DASHES))}, not {dash!r}")
-    return Mark(Style("line", name, colour, panel, dash=dash), _points(name, x, y))
+    return Mark("line", name, colour, panel, _points(name, x, y), dash=dash)
 
 
 def region(name: str, x: Any, y: Any, colour: str = "C0", *, panel: int = 0) -> Mark:
     """A shaded polygon with the given corners."""
-    return Mark(Style("region", name, colour, panel, shape="square"), _points(name, x, y))
+    return Mark("region", name, colour, panel, _points(name, x, y), shape="square")
 
 
 def dots(
@@ -103,12 +96,12 @@ def dots(
 ) -> Mark:
     """A round or square marker at each point."""
     shape = "square" if square else "circle"
-    return Mark(Style("dots", name, colour, panel, shape=shape), _points(name, x, y))
+    return Mark("dots", name, colour, panel, _points(name, x, y), shape=shape)
 
 
 def label(words: str, x: float, y: float, *, panel: int = 0) -> Mark:
     """Some words, centred on a point."""
-    return Mark(Style("label", "", "black", panel), _points(words, x, y), words)
+    return Mark("label", "", "black", panel, _points(words, x, y), words)
 
 
 def _points(name: str, x: Any, y: Any) -> Array:
