@@ -1,5 +1,7 @@
 """The report: its numbers, its claims, and its handling of a user's text."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -125,6 +127,60 @@ def test_names_stay_text():
             td.text for td in page.select("td")
         }
         assert "The event is “<i>yes</i>”" in page.text
+
+
+@pytest.fixture(scope="module")
+def premium():
+    """Simulated costs, in which a rare body type has a single claim."""
+    rng, n = np.random.default_rng(0), 1500
+    frame = pd.DataFrame({"body": rng.choice(["a", "b", "c"], n), "value": rng.normal(size=n)})
+    frame["years"] = rng.uniform(0.2, 1, n)
+    frame["cost"] = rng.gamma(rng.poisson(0.3 + 0.6 * (frame.body == "b")), 100)
+    frame.loc[:29, ["body", "cost"]] = "rare", 0.0
+    frame.loc[0, "cost"] = 500.0
+    model = cp.Model.from_formula(
+        "cost ~ body + value", frame, "tweedie", power=1.5, standardize=True, weights="years"
+    )
+    return cp.report(model, rng=0)
+
+
+def test_a_wild_unpenalized_fit_is_not_called_as_good(premium):
+    error, excess, se = premium.performance.to_frame().loc["unpenalized"]
+    assert 0.9 * error < excess < 2 * se
+    assert "The unpenalized model's error is more than twice" in text_of(premium)
+
+
+def test_the_weights_and_the_power_are_stated(premium):
+    for words in ("rows are weighted", "columns and weights", "tweedie(var.power=1.5, link"):
+        assert words in text_of(premium)
+
+
+def test_the_base_times_the_ratios_is_the_prediction(premium):
+    ratio = premium.coefficients.ratio
+    assert premium.coefficients.notna().all(axis=None)
+    new = pd.DataFrame({"body": ["a", "b", "c"], "value": 2.0})
+    expected = [ratio["intercept"] * ratio[f"body[{b}]"] * ratio["value"] ** 2 for b in new.body]
+    assert np.asarray(premium.fit.predict(new)) == pytest.approx(expected)
+
+
+def test_each_column_of_a_table_keeps_to_one_number_of_decimals(premium):
+    tables = BeautifulSoup(premium.to_html(), "html.parser")("table")
+    assert len(tables) == 4
+    for table in tables:
+        rows = [[cell.text for cell in row("td")[1:]] for row in table.tbody("tr")]
+        for column in zip(*rows, strict=True):
+            assert all(column)
+            numbers = re.findall(r"\d[\d,]*\.?(\d*)", " ".join(column))
+            assert len(set(map(len, numbers))) == 1, column
+
+
+def test_a_tiny_coefficient_is_not_shown_as_zero():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"cents": rng.normal(0, 1e8, 100), "age": rng.normal(size=100)})
+    y = 3e-8 * X.cents + X.age + rng.normal(size=100)
+    report = cp.report(cp.Model(X, y, standardize=True), rng=0)
+    shown = re.search(r"\| cents \| (\S+)", report.to_markdown())[1]
+    assert float(shown) == pytest.approx(report.fit.coef[0], rel=1e-3)
 
 
 def test_too_few_rows():

@@ -60,17 +60,20 @@ class Report:
         """The fit in the data's own units, with ratios under a log or logit link.
 
         A level's ratio is against its factor's baseline; any other column's is for one unit more.
+        The intercept's entry is the base that they multiply: the mean (or odds) at every baseline,
+        with the other columns at zero.
         """
         model, frame = self.fit.model, self.fit.to_frame()
         if model.family.name != "gaussian":
             base = pd.Series(0.0, frame.index)
             for levels in model.encoding.factors if model.encoding else ():
-                base[base.index.isin(levels)] = frame.coefficient.get(levels[0], 0)
+                baseline = frame.coefficient.get(levels[0], 0)
+                base[base.index.isin(levels)] = baseline
+                base.iloc[: int(model.intercept)] -= baseline
             with np.errstate(over="ignore"):
                 frame["ratio"] = np.exp(frame.coefficient - base)
         if self.stability is not None:
             frame["selected"] = self.stability.to_frame().selected
-        frame.iloc[: int(model.intercept), 1:] = np.nan
         return frame
 
     def to_markdown(self) -> str:
@@ -85,10 +88,8 @@ class Report:
         return as_html(self, whole_page=False)
 
     def __repr__(self) -> str:
-        claims = (
-            f"No claims: on half of the rows, {self.obstacle}" if self.obstacle else self.claims
-        )
-        return f"{self.performance}\n\n{self.fit}\n\n{claims}"
+        failure = f"No claims: on half of the rows, {self.obstacle}"
+        return f"{self.performance}\n\n{self.fit}\n\n{failure if self.obstacle else self.claims}"
 
 
 def report(

@@ -1,122 +1,50 @@
 """Write a report's results out as Markdown, and that as HTML."""
 
-import re
-from base64 import b64encode
-from collections.abc import Callable
-from io import BytesIO
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import matplotlib.style
 import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...inference.dispersion import pearson_dispersion
+from ...problem.families import Tweedie
 from ...problem.intervals import Interval
-from ...problem.results import rounded
 from ...solving.conventions import PACKAGES, to_package
 from ...solving.fitting import Fit
 from .. import plots
+from .markup import Verbatim, decimals, escaped, fixed, image, table
 
 if TYPE_CHECKING:
     from .analysis import Report
 
-MOST_ROWS = 60  # beyond this many columns, those that the fit left at zero are counted, not listed
-RATIOS = {
-    "binomial": "odds ratio",
-    "poisson": "rate ratio",
-    "gamma": "mean ratio",
-    "tweedie": "mean ratio",
-}
-
-
-class Verbatim(str):
-    """Markdown made here. Any other text that reaches the template is escaped."""
-
-
-def _escaped(value: Any) -> str:
-    if isinstance(value, Verbatim):
-        return value
-    if isinstance(value, float):
-        return "" if np.isnan(value) else rounded(value)
-    text = re.sub(r"\s+", " ", str(value))
-    special = r"[\\`*|~$]|(?<![^\W_])_|_(?![^\W_])|(?<=\])\(|(?<=\w):(?=//)|(?<=www)\.|@"
-    return re.sub(special, r"\\\g<0>", text.replace("&", "&amp;").replace("<", "&lt;"))
-
-
-def _figure(draw: Callable[[Axes], Any], alt: str) -> Verbatim:
-    image = BytesIO()
-    with matplotlib.style.context(["default", plots.STYLE]):
-        figure = Figure(figsize=(6.8, 3.6))
-        draw(figure.subplots())
-        figure.savefig(image, format="png", metadata={"Software": None})
-    return Verbatim(f"![{alt}](data:image/png;base64,{b64encode(image.getvalue()).decode()})")
-
-
-def _intervals(interval: Interval | None, ratio: str | None) -> pd.DataFrame | None:
-    if interval is None:
-        return None
-    frame = interval._shown().drop(index="intercept", errors="ignore")
-    if ratio:
-        with np.errstate(over="ignore"):
-            ratios = np.exp(frame[["estimate", "lower", "upper"]])
-        shown = [
-            f"{rounded(r)} ({rounded(low)} to {rounded(high)})"
-            for r, low, high in ratios.to_numpy()
-        ]
-        frame.insert(3, ratio, shown)
-    return frame
-
-
-def _equivalents(fit: Fit) -> list[str]:
-    """The fit's settings in other packages, or why there are none."""
-    model, mix = fit.model, fit.penalty.l1_ratio
-    candidates = [
-        name
-        for name, theirs in PACKAGES.items()
-        if name.startswith("sklearn")
-        and model.family.name in theirs.families
-        and (theirs.mix == mix or isinstance(theirs.mix, str))
-    ]
-    obstacles = {
-        f"has no {model.family.name} {fit.penalty.name}": not candidates,
-        "takes no offset": model.offset is not None,
-        "cannot leave columns unpenalized": bool(model.unpenalized),
-    }
-    family = {"gamma": 'Gamma(link="log")', "tweedie": "statmod::tweedie(power, link.power=0)"}
-    glmnet = f"{to_package(fit.penalty, 'glmnet', model=model)!r} with family="
-    glmnet += family.get(model.family.name, f'"{model.family.name}"')
-    if reasons := [reason for reason, applies in obstacles.items() if applies]:
-        glum = to_package(fit.penalty, "glum", model=model)
-        return [glmnet, f"{glum!r} (scikit-learn {' and '.join(reasons)})"]
-    return [glmnet, repr(to_package(fit.penalty, candidates[0], model=model))]
-
-
-def _template(name: str, **options: Any) -> Any:
-    loader = PackageLoader("companion.teaching.reporting", ".")
-    return Environment(
-        loader=loader, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, **options
-    ).get_template(name)
+MOST_ROWS = 60  # beyond this many columns, those that the fit left at zero are not listed
+RATIOS = {"gaussian": None, "binomial": "odds ratio", "poisson": "rate ratio"}
+TEMPLATES = Environment(
+    loader=PackageLoader(__package__, "."),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    finalize=escaped,
+)
 
 
 def as_markdown(report: "Report") -> str:
     """Fill in the template."""
-    fit, model, ratio = report.fit, report.fit.model, RATIOS.get(report.fit.model.family.name)
-    coefficients = report.coefficients.rename(columns={"ratio": ratio})
-    if model.p > MOST_ROWS:
-        coefficients = coefficients[coefficients.coefficient != 0]
+    fit, model, errors = report.fit, report.fit.model, report.performance.to_frame()
+    ratio = RATIOS.get(model.family.name, "mean ratio")
     df = int(np.count_nonzero(model.weights) - np.count_nonzero(fit.parameters))
     counts = model.family.name == "poisson" and df > 0
-    text = _template("report.md.jinja", finalize=_escaped).render(
-        verbatim=Verbatim,
+    return TEMPLATES.get_template("report.md.jinja").render(
+        table=table,
         report=report,
         model=model,
         ratio=ratio,
-        errors=report.performance.to_frame(),
-        coefficients=coefficients,
+        errors=errors,
+        errors_table=table(errors.map(fixed, places=decimals(errors)), "model"),
+        coefficients=_coefficients(report, ratio),
         kept=np.count_nonzero(fit.coef),
         baselines=[levels[0] for levels in model.encoding.factors] if model.encoding else [],
         claims=_intervals(report.claims, ratio),
@@ -125,29 +53,76 @@ def as_markdown(report: "Report") -> str:
         equivalents=_equivalents(fit),
         figures=_figures(report),
     )
-    return str(text)
-
-
-def _figures(report: "Report") -> dict[str, Verbatim]:
-    def path(ax: Axes) -> None:
-        plots.path(report.curve.path, ax=ax)
-        ax.axvline(report.fit.penalty.rho, color="black", linestyle="--", linewidth=1)
-
-    return {
-        "calibration": _figure(
-            lambda ax: plots.calibration(report.performance.calibration, ax=ax),
-            "Observed against predicted means in ten groups of held-out rows",
-        ),
-        "path": _figure(path, "Coefficients against the penalty, with the chosen one marked"),
-        "curve": _figure(
-            lambda ax: plots.cv_curve(report.curve, ax=ax),
-            "Cross-validation error against the penalty",
-        ),
-    }
 
 
 def as_html(report: "Report", *, whole_page: bool) -> str:
     """Render the Markdown, allowing no raw HTML, and add a style sheet."""
     body = MarkdownIt("commonmark", {"html": False}).enable("table").render(as_markdown(report))
-    body = body.encode("ascii", "xmlcharrefreplace").decode()  # so that any encoding can save it
-    return str(_template("page.html.jinja").render(body=body, whole_page=whole_page))
+    body = Verbatim(body.encode("ascii", "xmlcharrefreplace").decode())  # saves in any encoding
+    return TEMPLATES.get_template("page.html.jinja").render(body=body, whole_page=whole_page)
+
+
+def _coefficients(report: "Report", ratio: str | None) -> pd.DataFrame:
+    frame, model = report.coefficients, report.fit.model
+    if model.p > MOST_ROWS:
+        frame = frame[frame.coefficient != 0]
+    # A coefficient that is small because of its units needs more decimals. A level's does not.
+    levels = frame.index.isin(sum(model.encoding.factors, ()) if model.encoding else ())
+    sizes = frame.coefficient.abs()
+    shown = frame.map(fixed, places=decimals(sizes.mask(levels, sizes[sizes > 0].median())))
+    if report.stability is not None:
+        shown["selected"] = frame.selected.map("{:.0%}".format)
+    return shown.rename(columns={"ratio": ratio})
+
+
+def _intervals(interval: Interval | None, ratio: str | None) -> pd.DataFrame | None:
+    if interval is None:
+        return None
+    frame = interval._shown().drop(index="intercept", errors="ignore")
+    limits, places = frame[["estimate", "lower", "upper"]], decimals(frame.upper - frame.lower)
+    if ratio:
+        with np.errstate(over="ignore"):
+            ratios = np.exp(limits).map(fixed, places=places).to_numpy()
+        frame.insert(3, ratio, [f"{value} ({low} to {high})" for value, low, high in ratios])
+    return frame.assign(**limits.map(fixed, places=places))
+
+
+def _equivalents(fit: Fit) -> tuple[str, str]:
+    """The fit's settings in glmnet, and in scikit-learn or else glum."""
+    model, family = fit.model, fit.model.family
+    in_R = f'"{family.name}"'
+    if family.name == "gamma":
+        in_R = 'Gamma(link="log")'
+    elif isinstance(family, Tweedie):
+        in_R = f"statmod::tweedie(var.power={family.power:g}, link.power=0)"
+    glmnet = f"{to_package(fit.penalty, 'glmnet', model=model)!r} with family={in_R}"
+    candidates = [
+        name
+        for name, theirs in PACKAGES.items()
+        if name.startswith("sklearn")
+        and family.name in theirs.families
+        and (theirs.mix == fit.penalty.l1_ratio or isinstance(theirs.mix, str))
+    ]
+    obstacles = {
+        f"has no {fit.penalty.name} for this family": not candidates,
+        "takes no offset": model.offset is not None,
+        "cannot leave columns unpenalized": bool(model.unpenalized),
+    }
+    if reasons := [reason for reason, applies in obstacles.items() if applies]:
+        glum = to_package(fit.penalty, "glum", model=model)
+        return glmnet, f"{glum!r} (scikit-learn {' and '.join(reasons)})"
+    return glmnet, repr(to_package(fit.penalty, candidates[0], model=model))
+
+
+def _figures(report: "Report") -> dict[str, Verbatim]:
+    with matplotlib.style.context(["default", plots.STYLE]):
+        groups, curve, path = (Figure(figsize=(6.8, 3.6)) for _ in range(3))
+        plots.calibration(report.performance.calibration, ax=groups.subplots())
+        plots.cv_curve(report.curve, ax=curve.subplots())
+        ax = plots.path(report.curve.path, ax=path.subplots())
+        ax.axvline(report.fit.penalty.rho, color="black", linestyle="--", linewidth=1)
+        return {
+            "calibration": image(groups, "Observed against predicted means, for held-out rows"),
+            "curve": image(curve, "Cross-validation error against the penalty"),
+            "path": image(path, "Coefficients against the penalty, with the chosen one marked"),
+        }

@@ -53,9 +53,8 @@ class Performance(Result):
             excess = error - errors["penalized"]
             by_unit = np.bincount(unit_labels(model) + 1, share * (excess - share @ excess))
             rows[name] = (share @ error, share @ excess, np.linalg.norm(by_unit))
-        return pd.DataFrame(
-            rows, ["mean deviance", "excess over penalized", "its standard error"]
-        ).T
+        columns = ["mean deviance", "excess over penalized", "its standard error"]
+        return pd.DataFrame(rows, columns).T
 
     @property
     def _offset(self) -> Array:
@@ -68,27 +67,15 @@ class Performance(Result):
         Under a log link, these are rates per unit of exposure, and the groups have equal exposure.
         """
         model, eta = self.model, self.linear_predictors["penalized"]
-        exposure = np.exp(self._offset) if isinstance(model.family, Poisson) else np.ones(model.n)
-        ranked = eta if isinstance(model.family, Poisson) else eta + self._offset
-        order, size = np.argsort(ranked, kind="stable"), model.weights * exposure
-        middle = (np.cumsum(size[order]) - size[order] / 2) / size.sum()
-        group = np.empty(model.n, int)
-        group[order] = np.minimum(middle * GROUPS, GROUPS - 1)
-        predicted, observed = (
-            model.weights * model.family.mean(eta + self._offset),
-            model.weights * model.y,
-        )
-        rows = pd.DataFrame(
-            {
-                "size": size,
-                "predicted": predicted,
-                "observed": observed,
-                "gap": observed - predicted,
-            }
-        )
-        sums = rows[size > 0].groupby([group[size > 0] + 1, unit_labels(model)[size > 0]]).sum()
+        rates = isinstance(model.family, Poisson)  # the Tweedie and gamma families too
+        size = model.weights * (np.exp(self._offset) if rates else 1)
+        group = _equal_groups(eta if rates else eta + self._offset, size)
+        rows = pd.DataFrame({"size": size, "observed": model.weights * model.y})
+        rows["predicted"] = model.weights * model.family.mean(eta + self._offset)
+        sums = rows[size > 0].groupby([group[size > 0], unit_labels(model)[size > 0]]).sum()
         totals = sums.groupby(level=0).sum()
-        totals["standard error"] = np.sqrt((sums.gap**2).groupby(level=0).sum())
+        gaps = sums.observed - sums.predicted
+        totals["standard error"] = np.sqrt((gaps**2).groupby(level=0).sum())
         return totals[["predicted", "observed", "standard error"]].div(totals["size"], axis=0)
 
     @property
@@ -98,11 +85,20 @@ class Performance(Result):
         return float(top / bottom) if bottom else np.inf
 
 
+def _equal_groups(scores: Array, size: Array) -> Array:
+    """Number the rows' groups from 1, in order of score, so that the groups are of equal size."""
+    order, group = np.argsort(scores, kind="stable"), np.empty(len(size), int)
+    middle = (np.cumsum(size[order]) - size[order] / 2) / size.sum()
+    group[order] = np.minimum(middle * GROUPS, GROUPS - 1)
+    return group + 1
+
+
 def performance(model: Model, l1_ratio: float, rule: str, rng: np.random.Generator) -> Performance:
     """Repeat the tuning and the fit inside each of five folds, and predict the rows left out."""
     labels = fold_labels(model, FOLDS, rng)
-    names = ["penalized", *["unpenalized"] * int(model.p + 1 < (labels > 0).sum()), "null"]
-    found = {name: np.zeros(model.n) for name in names}
+    found = {name: np.zeros(model.n) for name in ("penalized", "unpenalized", "null")}
+    if model.p + 1 >= (labels > 0).sum():  # too many columns for a training set
+        del found["unpenalized"]
     steadied, inner = 0, 3 if information(model) > PLENTY else FOLDS
     for fold in range(FOLDS):
         held, training = labels == fold, model.take((labels != fold) & (labels >= 0))
