@@ -172,7 +172,7 @@ def sandwich_standard_error(dice: Dice) -> Draft:
 
 def random_design_variance(dice: Dice) -> Draft:
     """Sampling the rows adds variance, because the target leaves signal in the residuals."""
-    rho, sigma2 = sp.Rational(dice.pick(["0.25", "0.5", "1", "1.5", "2"])), dice.roll(1, 9)
+    rho, sigma2 = sp.Rational(dice.pick(["0.25", "0.5", "1", "1.5", "2"])), dice.roll(1, 16)
     beta = (1 + rho) * dice.roll(1, 4)
     (target,) = Summaries(1, beta, n=1).solve(ridge(rho=rho)).coef
     gap, A = beta - target, 1 + rho
