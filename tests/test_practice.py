@@ -4,6 +4,7 @@ import hashlib
 import math
 import re
 from collections import Counter
+from dataclasses import replace
 from fractions import Fraction
 from functools import cache
 from importlib.resources import files
@@ -356,6 +357,25 @@ def test_a_students_own_number_is_diagnosed():
         assert r"added $2 \lambda$" in problem.check(doubled).message
         assert "None of the usual" in problem.check(1e6).message
         assert not problem.check(1.02 * problem.value)
+
+
+@pytest.mark.parametrize("topic", NUMERIC)
+def test_an_option_is_blamed_only_on_mistakes_that_give_it(topic):
+    for problem in problems(topic):
+        for option in problem.options:
+            (shown,), message = numbers(option), problem.check(option).message
+            half_a_digit = 0.5001 * 10 ** (math.floor(math.log10(abs(shown) or 1)) - 3)
+            for cause, value in problem.mistakes:
+                assert f" {cause}." not in message or abs(value - shown) <= half_a_digit
+
+
+def test_neighbouring_mistakes_are_told_apart():
+    mistakes = (("slipped", 210.0), ("tripped", 209.03), ("fell", 209.3))
+    problem = replace(problems("credibility")[0], value=150.0, mistakes=mistakes)
+    assert problem.check(210).message.endswith("probably slipped.")
+    assert problem.check(209).message.endswith("probably tripped.")
+    assert problem.check(209.3).message.endswith("probably fell.")
+    assert problem.check(208.5).message.endswith("probably tripped. Or you fell.")
 
 
 def test_answers_can_be_written_in_many_ways():

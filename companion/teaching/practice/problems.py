@@ -85,12 +85,21 @@ class Problem:
         given = self._read(answer)
         if same(given, self.value, CLOSE):
             return Feedback(True, "**Right.**")
-        if causes := [cause for cause, value in self.mistakes if same(given, value, CLOSE)]:
+        if causes := self._causes(given):
             return Feedback(False, f"**Wrong.** You probably {'. Or you '.join(causes)}.")
         if given == float(dec(self.value, 2)):
             return Feedback(False, "**Close.** Give at least three significant digits.")
         advice = "Check your arithmetic, and round only at the end."
         return Feedback(False, f"**Wrong.** None of the usual mistakes gives that number. {advice}")
+
+    def _causes(self, given: Value) -> list[str]:
+        """The mistakes that round to this answer, or failing those, any that come close."""
+        near = {cause: value for cause, value in self.mistakes if same(given, value, CLOSE)}
+        if isinstance(given, float):
+            for digits in (4, 3):  # as an option is rounded, then as a student may round
+                if exact := [c for c, v in near.items() if dec(v, digits) == dec(given, 4)]:
+                    return exact
+        return list(near)
 
     def _read(self, answer: Any) -> Value:
         text = str(answer).strip()
