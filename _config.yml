@@ -27,6 +27,7 @@ sphinx:
     api_reference: book/_ext
     citation_roles: book/_ext
     moving_figures: book/_ext
+    punctuation: book/_ext
     repository: book/_ext
   recursive_update: true
   config:
@@ -57,6 +58,7 @@ sphinx:
       - api_reference
       - citation_roles
       - moving_figures
+      - punctuation
       - repository
     html_css_files: [book.css]
     html_js_files: [scrolling.js]
