@@ -1,7 +1,7 @@
 """Refit to resampled data, to see how much a fit, and what it selects, would vary."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -214,12 +214,11 @@ def _resampler(model: Model, kind: str) -> Resampler:
 
 
 def _refitting(fit: Fit, resampler: Resampler) -> Work:
-    rho = float(fit.penalty.rho_for(fit.model.weights.sum()))
-    penalty = replace(fit.penalty, lam=None, rho=rho)
+    penalty = fit.penalty.as_rho(fit.model.weights.sum())
 
     def work(count: int, rng: np.random.Generator) -> Array:
         parameters = refit(fit, penalty, **resampler(count, rng))
-        return np.c_[np.where(np.isnan(parameters[:, 0]), np.nan, rho), parameters]
+        return np.c_[np.where(np.isnan(parameters[:, 0]), np.nan, penalty.rho), parameters]
 
     return work
 

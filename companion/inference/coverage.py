@@ -100,7 +100,7 @@ class _Trial:
                 return tally
             tally = _Tally()  # some fit failed: go one by one to find out which
         for i in range(count):
-            model = batch._with(X=batch.X[i], y=batch.y[i], weights=batch.weights[i])
+            model = batch._with(predictors=batch.X[i], y=batch.y[i], weights=batch.weights[i])
             self._run(model, np.array([i]), rng, tally)
         tally.records = [_joined(tally.records)] if tally.records else []
         return tally

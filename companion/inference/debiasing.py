@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..problem.baselines import with_baselines
 from ..problem.checks import Array, FitError, listed
 from ..problem.design import Design
 from ..problem.intervals import Estimand, Interval
@@ -47,7 +48,7 @@ def debias(fit: Fit, *, level: float = 0.95) -> Interval:
     """
     require_fit(fit)
     model = fit.model
-    wide = bool(fit.objective.l1.any() and np.count_nonzero(model.weights) < 2 * model.p)
+    wide = bool(fit.objective.l1.any() and model.n_weighted < 2 * model.p)
     if model.encoding:  # only contrasts between a factor's levels can be estimated
         fit = _in_contrasts(fit, wide=wide)
         model = fit.model
@@ -89,9 +90,8 @@ def debias(fit: Fit, *, level: float = 0.95) -> Interval:
 def _in_contrasts(fit: Fit, *, wide: bool) -> Fit:
     """The same fitted values, from a model in which each factor has a baseline level."""
     model = fit.model
-    terms = model.encoding.factor_terms.values() if model.encoding else ()
-    free = [name for levels in terms for name in levels] if wide else model.names
-    reduced = model.with_baselines([name for name in free if name in model.names])
+    free = [name for levels in model.factor_terms for name in levels] if wide else model.names
+    reduced = with_baselines(model, [name for name in free if name in model.names])
     kept = np.r_[True, np.isin(model.names, reduced.names)]
     among = kept & np.r_[True, np.isin(model.names, free)]
     dropped = model.design.combine(fit.theta * ~kept)  # which the kept levels can make up exactly
@@ -103,7 +103,7 @@ def _in_contrasts(fit: Fit, *, wide: bool) -> Fit:
 def _nodewise(fit: Fit, level: float) -> Interval:
     model = fit.model
     require_independent_rows(model, "debias with so many columns", "split")
-    n, used = np.count_nonzero(model.weights), np.count_nonzero(fit.theta)
+    n, used = model.n_weighted, np.count_nonzero(fit.theta)
     if used > 0.75 * n:
         raise FitError(
             f"the fit uses {used} parameters for {n} rows, leaving too little to measure the "

@@ -54,7 +54,7 @@ class Matrices(Result):
     def _psi(self, rows: slice = slice(None)) -> Array:
         """Each row's centred term in the estimating equation, as ``[..., 1 + p, rows]``."""
         design, objective = self.fit.model.design, self.fit.objective
-        Z = design.columns[..., rows]
+        Z = design.block(rows)
         psi = Z * self._derivatives[0][..., None, rows]
         if not self.fit.penalized:
             return psi

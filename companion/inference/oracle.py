@@ -1,6 +1,6 @@
 """What an interval was trying to cover, which only a simulation can know."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -62,8 +62,7 @@ class Oracle:
         return self._solved(None, columns, standardize=False)[entries]
 
     def _target(self, model: Model, interval: Interval) -> Array:
-        penalty = as_penalty(interval.penalty)
-        penalty = replace(penalty, lam=None, rho=penalty.rho_for(model.n))
+        penalty = as_penalty(interval.penalty).as_rho(model.n)
         return self._solved(penalty, np.arange(len(self.population.coef)), model.standardize)
 
     def _solved(self, penalty: Penalty | None, columns: Array, standardize: bool) -> Array:

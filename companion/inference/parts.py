@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..problem.baselines import independent
 from ..problem.checks import FitError, require_fraction
 from ..problem.model import Model
 from ..problem.penalties import Penalty, as_penalty
@@ -54,7 +55,7 @@ def chosen_fit(
             raise ValueError("give a penalty, or an l1_ratio to tune one, but not both")
         return steadied_fit(part, penalty)
     if part.unpenalized:
-        redundant = set(part.unpenalized) - set(part.independent(part.unpenalized))
+        redundant = set(part.unpenalized) - set(independent(part, part.unpenalized))
         part = part.select(~np.isin(part.names, list(redundant))) if redundant else part
     if not varies_under_penalty(part):
         raise FitError("no penalized column varies in this part of the rows")

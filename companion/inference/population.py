@@ -152,7 +152,7 @@ class Population:
 
     def _model(self, X: Array, y: Array, weights: Array, standardize: bool) -> Model:
         checks.require_switch(standardize, "standardize")
-        return self._blank._with(X=X, y=y, weights=weights, standardize=standardize)
+        return self._blank._with(predictors=X, y=y, weights=weights, standardize=standardize)
 
     def _draw(self, shape: tuple[int, ...], rng: np.random.Generator, standardize: bool) -> Model:
         """One data set, or a batch of them; the last entry of `shape` is n."""

@@ -8,6 +8,7 @@ from ..problem.checks import Array, Seed, generator, require_fraction
 from ..problem.families import GAUSSIAN, Family
 from ..problem.intervals import Estimand, Interval, row_names
 from ..problem.model import Model
+from ..problem.new_rows import new_rows, new_weights
 from ..problem.penalties import Penalty
 from ..solving.fitting import Fit, Tuning, require_model
 from ..solving.folds import leave_one_out
@@ -46,12 +47,12 @@ def future(
     _require_gaussian(fit, "future")
     require_smooth(fit, "future", "Use conformal.")
     model, parts = fit.model, sandwich(fit)
-    rows, offset = model.new_rows(X, offset)
+    rows, offset = new_rows(model, X, offset)
     smoother = parts._A_inverse @ parts._J
-    df = np.count_nonzero(model.weights) - np.trace(2 * smoother - smoother @ smoother)
+    df = model.n_weighted - np.trace(2 * smoother - smoother @ smoother)
     Z = model.design.rows(rows, model.intercept)
     leverage = np.vecdot(Z @ smoother @ parts._A_inverse, Z) / model.weights.sum()
-    variance = pearson_dispersion(fit, df) * (1 / model.new_weights(weights, len(rows)) + leverage)
+    variance = pearson_dispersion(fit, df) * (1 / new_weights(model, weights, len(rows)) + leverage)
     return Interval.wald(
         fit.intercept + rows @ fit.coef + offset,
         np.sqrt(variance),
@@ -100,16 +101,16 @@ def conformal(
     require_model(model)
     require_fraction(level, "level")
     require_independent_rows(model, "conformal", "one row from each cluster")
-    rows, offset = model.new_rows(X, offset)
-    new_weights, rng, family = model.new_weights(weights, len(rows)), generator(rng), model.family
+    rows, offset = new_rows(model, X, offset)
+    weights, rng, family = new_weights(model, weights, len(rows)), generator(rng), model.family
     first, second = divide(model, share, rng, penalty)
     fit = chosen_fit(first, penalty, l1_ratio, "min", rng)
     held = fit.applied_to(second.X, model.names) + (0 if second.offset is None else second.offset)
     margin = _upper_quantile(second.weights * family.deviance(second.y, held), level)
     eta = fit.applied_to(rows, model.names) + offset
-    mu, (lower, upper) = family.mean(eta), _within(family, eta, np.maximum(margin, 0) / new_weights)
+    mu, (lower, upper) = family.mean(eta), _within(family, eta, np.maximum(margin, 0) / weights)
     if family.name in ("binomial", "poisson") and not (
-        (model.y % 1).any() or (second.weights != 1).any() or (new_weights != 1).any()
+        (model.y % 1).any() or (second.weights != 1).any() or (weights != 1).any()
     ):
         lower, upper = np.ceil(lower * (1 - 1e-9)), np.floor(upper * (1 + 1e-9))
         lower, upper = np.minimum(lower, mu.round()), np.maximum(upper, mu.round())  # never empty
@@ -149,13 +150,11 @@ def jackknife_plus(
     if fit.penalty.name != "ridge":
         raise ValueError(f"jackknife_plus is for ridge, not the {fit.penalty.name}. Use conformal.")
     model, used = fit.model, fit.model.weights > 0
-    rows, offset = model.new_rows(X, offset)
-    spread = model.new_weights(weights, len(rows)) ** -0.5
+    rows, offset = new_rows(model, X, offset)
+    spread = new_weights(model, weights, len(rows)) ** -0.5
     without = leave_one_out(fit)
-    y = model.y if model.offset is None else model.y - model.offset
-    errors = np.abs(y[used] - without[:, 0] - np.vecdot(model.X[used], without[:, 1:])) * np.sqrt(
-        model.weights[used]
-    )
+    held_out = without[:, 0] + np.vecdot(model.X[used], without[:, 1:])
+    errors = np.abs(model.y_less_offset[used] - held_out) * np.sqrt(model.weights[used])
     lower, upper = np.empty((2, len(rows)))
     for block in np.array_split(np.arange(len(rows)), -(-len(rows) * len(errors) // 1_000_000)):
         centres, reach = (

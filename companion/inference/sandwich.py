@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..problem.checks import Array, FitError, as_vector, listed
-from ..problem.design import BLOCK, diagonal_of, outer_sum
+from ..problem.design import blocks, diagonal_of, outer_sum
 from ..problem.intervals import Estimand, Interval, row_names
 from ..problem.model import MOST_UNKNOWNS
+from ..problem.new_rows import new_rows
 from ..problem.results import table
 from ..solving.fitting import Fit, Tuning
 from .matrices import Matrices
@@ -29,12 +30,11 @@ class Sandwich(Matrices):
     def _terms(self) -> Iterator[Array]:
         """Each independent unit's weighted term in the estimating equation, a block at a time."""
         model = self.fit.model
-        blocks = (slice(first, first + BLOCK) for first in range(0, model.n, BLOCK))
         if model.clusters is None:
-            yield from map(self._row_terms, blocks)
+            yield from map(self._row_terms, blocks(model.n))
             return
         sums = np.zeros((model.clusters.max() + 1, 1 + model.p))
-        for rows in blocks:
+        for rows in blocks(model.n):
             np.add.at(sums, model.clusters[rows], self._row_terms(rows).T)
         if self.small_sample:
             for cluster, shrinkage, into, out_of in self._influential_clusters:
@@ -54,8 +54,8 @@ class Sandwich(Matrices):
     @cached_property
     def _leverage(self) -> Array:
         design = self.fit.model.design
-        blocks = np.array_split(design.columns, -(-self.fit.model.n // BLOCK), axis=1)
-        reach = np.concatenate([(self._A_inverse @ Z * Z).sum(0) for Z in blocks])
+        parts = map(design.block, blocks(self.fit.model.n))
+        reach = np.concatenate([(self._A_inverse @ Z * Z).sum(0) for Z in parts])
         return design.share * self._derivatives[1] * reach
 
     @cached_property
@@ -68,9 +68,7 @@ class Sandwich(Matrices):
         weights = design.share * self._derivatives[1]
         for cluster in np.flatnonzero(np.bincount(model.clusters, self._leverage) > 0.05):
             rows = np.flatnonzero(model.clusters == cluster)
-            leverage, axes = np.linalg.eigh(
-                outer_sum(root.T @ design.columns[:, rows], weights[rows])
-            )
+            leverage, axes = np.linalg.eigh(outer_sum(root.T @ design.block(rows), weights[rows]))
             found.append(
                 (int(cluster), 1 - leverage, axes.T @ root.T, np.linalg.solve(root.T, axes))
             )
@@ -138,7 +136,7 @@ class Sandwich(Matrices):
             The coverage of each interval.
         """
         model = self.fit.model
-        rows, offset = model.new_rows(X, offset)
+        rows, offset = new_rows(model, X, offset)
         Z = model.design.rows(rows, model.intercept)
         eta = self._combinations(Z, level, names=row_names(X, len(rows)), rows=rows)
         estimate, lower, upper = model.family.mean(
@@ -177,7 +175,7 @@ class Sandwich(Matrices):
         sd = np.sqrt(np.where(variance > 0, variance, 1))[:, None]
         fourth = sum((((response / sd @ terms) ** 2) ** 2).sum(1) for terms in self._terms())
         df = np.minimum(3 / np.maximum(fourth, 1e-12), self.fit.model.units - 1)
-        exact = [self.fit.model.design.columns[:, self._leverage > 1 - 1e-8]]
+        exact = [self.fit.model.design.block(np.flatnonzero(self._leverage > 1 - 1e-8))]
         exact += [axes[:, shrinkage < 1e-8] for _, shrinkage, _, axes in self._influential_clusters]
         directions = np.concatenate(exact, axis=1)
         moved = np.abs(response @ (directions / np.linalg.norm(directions, axis=0)))
@@ -234,8 +232,7 @@ def sandwich(fit: Fit, *, small_sample: bool = False) -> Sandwich:
     require_fixed_penalty(fit, "the sandwich")
     require_smooth(fit, "the sandwich")
     model = fit.model
-    rows = int(np.count_nonzero(model.weights, axis=-1).min())
-    if rows <= len(model.terms) or model.p > MOST_UNKNOWNS:
+    if (rows := model.n_weighted) <= len(model.terms) or model.p > MOST_UNKNOWNS:
         raise FitError(
             f"the sandwich needs many more rows than parameters, but there are {rows} rows for "
             f"{len(model.terms)}. Use debias on a lasso fit, or split."

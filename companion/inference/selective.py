@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..problem.baselines import one_column_for_two_levels
 from ..problem.checks import Array, FitError, require_fraction, require_positive
 from ..problem.families import GAUSSIAN
 from ..problem.intervals import Estimand, Interval
@@ -95,7 +96,7 @@ def _unique_gaussian_lasso(fit: Fit) -> Fit:
             f"{fit.penalty.name}. Use split, which takes any family and penalty."
         )
     if fit.model.encoding and fit.penalty.factors is None:
-        fit = replace(solve(fit.model.one_column_for_two_levels(), fit.penalty), tuning=fit.tuning)
+        fit = replace(solve(one_column_for_two_levels(fit.model), fit.penalty), tuning=fit.tuning)
     if not fit.unique:
         raise FitError(
             "selective needs a unique lasso solution, but columns are collinear; use split"
@@ -107,6 +108,6 @@ def _noise(fit: Fit, sigma: float | None) -> float:
     if sigma is not None:
         require_positive(sigma, "sigma")
         return float(sigma)
-    if np.count_nonzero(fit.model.weights) < len(fit.model.terms) + 20:
+    if fit.model.n_weighted < len(fit.model.terms) + 20:
         raise ValueError("there are too few rows to estimate the noise: give sigma=, or use split")
     return float(np.sqrt(pearson_dispersion(solve(fit.model, None))))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..problem.baselines import with_baselines
 from ..problem.checks import (
     FitError,
     Seed,
@@ -71,7 +72,7 @@ def split(
     first, second = divide(model, share, rng, penalty)
     most = information(first) * (1 - share) / share / ROWS_PER_COLUMN
     fit = chosen_fit(first, penalty, l1_ratio, rule, rng, most=most)
-    fixed = replace(fit.penalty, lam=None, rho=float(fit.penalty.rho_for(first.weights.sum())))
+    fixed = fit.penalty.as_rho(first.weights.sum())
     labels = {"method": "sample splitting", "penalty": fixed}
     if fit.penalty.l1_ratio == 0:
         interval = sandwich(solve(second, fixed), small_sample=True).interval(level)
@@ -131,7 +132,7 @@ def multi_split(
     require_fraction(level, "level")
     if (l1_ratio if penalty is None else as_penalty(penalty).l1_ratio) == 0:
         raise ValueError("multi_split needs a penalty that selects; for ridge, use split")
-    model = model.with_baselines(model.names)  # so that every split estimates the same contrasts
+    model = with_baselines(model, model.names)  # so that every split estimates the same contrasts
 
     def once(_: int, rng: np.random.Generator) -> Interval | FitError:
         try:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..problem.baselines import independent, with_baselines
 from ..problem.checks import FitError, listed
 from ..problem.intervals import Estimand, Interval
 from ..problem.model import Model
@@ -18,12 +19,12 @@ def unpenalized_interval(model: Model, level: float, estimand: Estimand, method:
     A column that earlier ones imply is left out. One that separates the responses, such as a level
     with no claims, has no finite estimate, so its interval is the whole line. Both are reported.
     """
-    model = model.with_baselines(model.names)
+    model = with_baselines(model, model.names)
     if model.p + 1 >= model.n:
         raise FitError(f"{model.p} columns are too many for {model.n} rows; use a larger penalty")
     ordered = sorted(model.names, key=lambda name: name not in model.unpenalized)
-    kept = np.isin(model.names, model.independent(ordered))
-    pooled = estimand == Estimand.SELECTED and model.encoding and model.encoding.factor_terms
+    kept = np.isin(model.names, independent(model, ordered))
+    pooled = estimand == Estimand.SELECTED and model.factor_terms
     method += "; a level is against its factor's unlisted levels" if pooled else model.baseline_note
     if not kept.all():
         method += f"; leaving out {listed(np.array(model.names)[~kept])} as redundant"

@@ -5,13 +5,20 @@ from collections.abc import Sequence
 from decimal import Decimal
 from functools import lru_cache
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Seed = int | np.random.Generator
+
+
+class SparseTable(NamedTuple):
+    """A formula's columns and their names, where the matrix is sparse and known to be finite."""
+
+    matrix: Any
+    columns: tuple[str, ...]
 
 
 class FitError(ValueError):
@@ -25,9 +32,19 @@ def require(ok: Array, values: Array, name: str, rule: str) -> None:
         raise ValueError(f"{name} must be {rule}, but row {row} (counting from 0) is {values[row]}")
 
 
+def is_sparse(values: Any) -> bool:
+    """Whether this is one of SciPy's sparse matrices, without importing them."""
+    return hasattr(values, "toarray")
+
+
+def dense(X: Any) -> Array:
+    """A matrix as an array, whether or not it was sparse."""
+    return X.toarray("F") if is_sparse(X) else X
+
+
 def as_array(values: Any, name: str) -> Array:
     """View a list, array or pandas object as an array, with masked entries as NaN."""
-    if hasattr(values, "toarray"):
+    if is_sparse(values):
         raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
     if np.ma.isMaskedArray(values):
         return np.ma.filled(values.astype(float), np.nan)

@@ -5,14 +5,16 @@ with a huge mean, or in tiny units, costs no accuracy. Coefficients here are cal
 `theta[0]` is always the intercept. Every array may have a leading axis of data sets.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from .checks import Array
 
-BLOCK = 2048  # rows summed at a time, so that the work stays in the cache
+BLOCK = 4000  # rows worked on at a time, so that they stay in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +25,7 @@ class Design:
     intercept, and a constant one in a model with an intercept.
     """
 
-    columns: Array  # [..., 1 + p, n]
+    held: Any
     share: Array  # [..., n], the weights scaled to add to 1
     centre: Array  # [..., p], and so are the rest
     scale: Array
@@ -54,6 +56,15 @@ class Design:
             columns *= share[..., None, :] > 0
         return cls(columns, share, mean * intercept, scale, mean, sd)
 
+    @cached_property
+    def columns(self) -> Array:
+        """Z, as ``[..., 1 + p, n]``."""
+        return self.held
+
+    def block(self, rows: Array | slice) -> Array:
+        """The part of `columns` that belongs to some rows."""
+        return self.held[..., rows]
+
     def rows(self, X: Array, intercept: bool) -> Array:
         """New rows in these coordinates."""
         return with_intercept(intercept, (X - self.centre) / self.scale)
@@ -69,6 +80,10 @@ class Design:
     def average_outer(self, values: Array | float) -> Array:
         """The weighted mean of ``values * z z'``."""
         return outer_sum(self.columns, self.share * values)
+
+    def hessian(self, curvature: Array | None) -> Array:
+        """`average_outer`, or with None `gram`, for a caller that can spare the last few digits."""
+        return self.gram if curvature is None else self.average_outer(curvature)
 
     @cached_property
     def products(self) -> Array:
@@ -111,11 +126,15 @@ def outer_sum(columns: Array, weights: Array) -> Array:
     symmetric = columns.shape[-2] > 16 and weights.min(initial=0) >= 0
     weights = (np.sqrt(weights) if symmetric else weights)[..., None, :]
     total = np.zeros(columns.shape[:-1] + columns.shape[-2:-1])
-    for first in range(0, columns.shape[-1], BLOCK):
-        block = columns[..., first : first + BLOCK]
-        scaled = block * weights[..., first : first + BLOCK]
-        total += scaled @ (scaled if symmetric else block).mT
+    for rows in blocks(columns.shape[-1]):
+        scaled = columns[..., rows] * weights[..., rows]
+        total += scaled @ (scaled if symmetric else columns[..., rows]).mT
     return total
+
+
+def blocks(n: int, size: int = BLOCK) -> Iterator[slice]:
+    """Cut n rows into short runs."""
+    return (slice(first, first + size) for first in range(0, n, size))
 
 
 def with_intercept(first: float, rest: Array) -> Array:

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import prod
+from math import comb, prod
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,11 @@ from formulaic import Formula, ModelSpec
 from formulaic.errors import DataMismatchWarning, FormulaicError
 from formulaic.transforms.contrasts import TreatmentContrasts
 from formulaic.utils.sentinels import UNSET
+from scipy.sparse import csr_array
 
 from . import frames
-from .checks import Array, listed
+from .checks import Array, SparseTable, listed
+from .large import LARGE
 from .model import MOST_ENTRIES
 
 MOST_LEVELS = 5000
@@ -44,7 +46,7 @@ class Encoding:
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The columns, without the intercept."""
-        return tuple(name for names in self.terms.values() for name in names)
+        return _names(self.spec)
 
     @cached_property
     def terms(self) -> dict[Any, tuple[str, ...]]:
@@ -102,7 +104,7 @@ class Encoding:
             name: _like(frames.column(frame, name, codes=levels is not None), levels)
             for name, levels in self.variables.items()
         }
-        return _table(_evaluated(self.spec, pd.DataFrame(data, range(len(frame)))))
+        return _table(self.spec, _evaluated(self.spec, pd.DataFrame(data, range(len(frame)))))
 
     def offset(self, frame: pd.DataFrame) -> Array | None:
         """The log of the frame's exposure, if the model has any."""
@@ -127,21 +129,42 @@ def encode(
     response, predictors = _parsed(formula, [name for name in frame if name not in roles.values()])
     y, event = _response(response, frame, family, event)
     data = _variables(predictors, frame)
-    _require_modest(predictors, data)
-    matrix = _evaluated(
-        ModelSpec(predictors, ensure_full_rank=False, na_action="ignore", output="numpy"), data
-    )
-    X = _table(matrix).set_axis(frame.index)
+    spec, X = _predictors(predictors, data)
     variables = {
         name: data[name].cat.categories if frames.is_factor(data[name]) else None for name in data
     }
-    size = np.ones(len(X)) if weights is None else arguments["weights"]
+    size = np.ones(len(frame)) if weights is None else arguments["weights"]
     size = size if exposure is None else size * frames.numbers(frame, exposure, "exposure")
     with np.errstate(invalid="ignore"):
-        sizes = dict(zip(X, size @ X.to_numpy(), strict=True))
-    encoding = Encoding(formula, exposure, event, matrix.model_spec, variables, sizes)
+        sizes = dict(
+            zip(
+                X.columns,
+                size @ (X.matrix if isinstance(X, SparseTable) else X.to_numpy()),
+                strict=True,
+            )
+        )
+    encoding = Encoding(formula, exposure, event, spec, variables, sizes)
     arguments |= {"X": X, "y": y, "offset": encoding.offset(frame)}
     return encoding, arguments | {"intercept": any(term.degree == 0 for term in predictors)}
+
+
+def _predictors(terms: Any, data: pd.DataFrame) -> tuple[ModelSpec, pd.DataFrame | SparseTable]:
+    """The columns. They are kept sparse if they are large and few are nonzero in any one row."""
+    width = _width(terms, data)
+    thin = width * len(data) >= LARGE and comb(len(terms), 2) <= width <= len(data)
+    output = "sparse" if thin else "numpy"
+    spec = ModelSpec(terms, ensure_full_rank=False, na_action="ignore", output=output)
+    matrix = _evaluated(spec, data)
+    spec = matrix.model_spec.update(output="numpy")
+    if not thin:
+        return spec, _table(spec, matrix)
+    names = _names(spec)
+    X = csr_array(matrix[:, matrix.shape[1] - len(names) :])
+    sizes = np.abs(X.data)
+    ordinary = 1e-50 < sizes.min(initial=1, where=sizes > 0) and sizes.max(initial=1) < 1e50
+    if ordinary and comb(np.diff(X.indptr).max() + 1, 2) <= X.shape[1]:
+        return spec, SparseTable(X, names)
+    return spec, _table(spec, matrix.toarray())  # Model names any column that is not ordinary
 
 
 def _parsed(formula: str, available: list[str]) -> tuple[Any, Any]:
@@ -188,8 +211,8 @@ def _in_C(name: str, terms: Any) -> bool:
     return any(re.match(pattern, factor.expr) for term in terms for factor in term.factors)
 
 
-def _require_modest(terms: Any, data: pd.DataFrame) -> None:
-    """Refuse, before building it, a matrix made huge by an identifier taken for a factor."""
+def _width(terms: Any, data: pd.DataFrame) -> int:
+    """About how many columns there will be. Refuse too many, as from an identifier in the terms."""
     total = 0
     for term in terms:
         factors = [
@@ -204,6 +227,7 @@ def _require_modest(terms: Any, data: pd.DataFrame) -> None:
                 f"the term {str(term)!r} has {width:,} columns, which is too many: the limits are "
                 f"{MOST_LEVELS:,} for a term, and {MOST_ENTRIES:,} entries in all"
             )
+    return total
 
 
 def _response(side: Any, frame: pd.DataFrame, family: str, event: Any) -> tuple[Any, str | None]:
@@ -211,7 +235,10 @@ def _response(side: Any, frame: pd.DataFrame, family: str, event: Any) -> tuple[
     if name not in data or not frames.is_factor(data[name]):
         if event not in (None, 1):
             raise ValueError(f"event is for a response that holds labels, but {name!r} is numeric")
-        values = _table(_evaluated(ModelSpec(side, na_action="ignore", output="numpy"), data))
+        if name in data:
+            return data[name].to_numpy(), None
+        matrix = _evaluated(ModelSpec(side, na_action="ignore", output="numpy"), data)
+        values = _table(matrix.model_spec, matrix)
         if values.shape[1] != 1:
             raise ValueError(f"the response {name!r} must be one column of numbers")
         return values.to_numpy()[:, 0], None
@@ -278,9 +305,12 @@ def _tidy(name: str) -> str:
     return re.sub(r"\[(-?\d+)\.0\]", r"[\1]", name)
 
 
-def _table(matrix: Any) -> pd.DataFrame:
-    names = [name for names in _terms(matrix.model_spec).values() for name in names]
-    values = np.asarray(matrix)
+def _names(spec: ModelSpec) -> tuple[str, ...]:
+    return tuple(name for names in _terms(spec).values() for name in names)
+
+
+def _table(spec: ModelSpec, matrix: Any) -> pd.DataFrame:
+    names, values = _names(spec), np.asarray(matrix)
     return pd.DataFrame(values[:, values.shape[1] - len(names) :], columns=names, copy=False)
 
 

@@ -1,5 +1,6 @@
 """Read a DataFrame's columns as numbers or as factors, refusing whatever would need a guess."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
@@ -41,7 +42,8 @@ def column(frame: pd.DataFrame, name: str, *, codes: bool = False) -> pd.Series:
     if kind not in TEXT:
         raise ValueError(f"column {name!r} holds {kind} values; convert it to numbers or labels")
     factor = values.astype(str if kind.startswith("mixed") else values.dtype).astype("category")
-    factor = factor.cat.remove_unused_categories()
+    if not np.bincount(factor.cat.codes, minlength=len(factor.cat.categories)).all():
+        factor = factor.cat.remove_unused_categories()
     if infer_dtype(factor.cat.categories) not in NUMERIC:
         factor = factor.cat.rename_categories(str)
         _check_labels(factor, codes=codes or kind == "categorical")
@@ -92,15 +94,14 @@ def _refuse_missing(values: pd.Series, missing: pd.Series) -> None:
 
 
 def _check_labels(factor: pd.Series, *, codes: bool) -> None:
-    levels = factor.cat.categories.to_series().astype(object)
-    _refuse_missing(factor, factor.isin(levels[levels.str.strip().str.lower().isin(MISSING)]))
-    numeric = levels.str.fullmatch(NUMBER).astype(bool)
-    if codes:
-        numeric &= ~levels.str.fullmatch(r"\d+").astype(bool)
-    if numeric.any() and max(numeric.mean(), factor.isin(levels[numeric]).mean()) >= 0.5:
+    levels = factor.cat.categories.tolist()
+    if blank := [level for level in levels if level.strip().lower() in MISSING]:
+        _refuse_missing(factor, factor.isin(blank))
+    numeric = [level for level in levels if re.fullmatch(NUMBER, level)]
+    numeric = [level for level in numeric if not (codes and level.isdecimal())]
+    if numeric and max(len(numeric) / len(levels), factor.isin(numeric).mean()) >= 0.5:
         raise ValueError(
-            f"column {factor.name!r} holds numbers stored as text, such as "
-            f"{levels[numeric].iloc[0]!r}. "
+            f"column {factor.name!r} holds numbers stored as text, such as {numeric[0]!r}. "
             "Convert it to numbers (read_csv has decimal= and thousands=); or, if these are codes "
             'made of digits, make it categorical with astype("category").'
         )

@@ -1,6 +1,6 @@
 """The data and the likelihood, checked once so that nothing downstream has to."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from . import checks
+from .baselines import with_baselines
 from .checks import Array, listed, require
 from .design import Design
 from .families import Family, Poisson, family_named
+from .large import design_of
 from .results import read_only
 
 if TYPE_CHECKING:
@@ -53,7 +55,7 @@ class Model:
         resampling keeps each cluster together.
     """
 
-    X: Array
+    predictors: Any  # X as it is held: sparse, if it is large and mostly the zeros of factors
     y: Array
     weights: Array
     offset: Array | None
@@ -87,15 +89,16 @@ class Model:
         index = checks.shared_index(X=X, y=y, weights=weights, offset=offset, clusters=clusters)
         distribution = family_named(family, power)
         named = hasattr(X, "columns") or getattr(X, "name", None) is not None
-        X, names = checks.as_matrix(X)
+        X, names = X if isinstance(X, checks.SparseTable) else checks.as_matrix(X)
+        n = X.shape[0]
         _require_columns(X, names, intercept)
-        y = checks.as_vector(y, "y", len(X))
+        y = checks.as_vector(y, "y", n)
         checks.require_ordinary_size(y[None], ["y"])
         possible, rule = distribution.support(y)
         require(possible, y, "y", f"{rule} for the {family} family")
-        weights = _checked_weights(weights, len(X))
+        weights = _checked_weights(weights, n)
         if offset is not None:
-            offset = checked_offset(offset, distribution, len(X))
+            offset = checked_offset(offset, distribution, n)
             exposed = offset > -np.inf
             require(exposed | (y == 0), y, "y", "zero where the exposure is zero (offset -inf)")
             offset, weights = np.where(exposed, offset, 0), weights * exposed
@@ -105,11 +108,11 @@ class Model:
         if unknown := [name for name in unpenalized if name not in names]:
             raise ValueError(f"unpenalized names {listed(unknown)}; X has {listed(names)}")
         self._store(
-            X=X,
+            predictors=X,
             y=y,
             weights=weights,
             offset=offset,
-            clusters=None if clusters is None else checks.as_labels(clusters, "clusters", len(X)),
+            clusters=None if clusters is None else checks.as_labels(clusters, "clusters", n),
             names=names,
             unpenalized=unpenalized,
             family=distribution,
@@ -146,8 +149,7 @@ class Model:
         A penalized factor keeps a column for every level. Where a factor is not penalized, one
         level becomes the baseline, and the others' coefficients are contrasts with it. It is the
         first of two, or else the one with the most weight or exposure; to choose, write
-        ``C(area, contr.treatment('north'))``.
-        Missing values, numbers stored as text, and levels
+        ``C(area, contr.treatment('north'))``. Missing values, numbers stored as text, and levels
         that differ only in case or spacing are refused.
 
         Parameters
@@ -173,42 +175,7 @@ class Model:
         encoding, data = encode(formula, frame, family, roles, event)
         free = encoding.columns_of([unpenalized] if isinstance(unpenalized, str) else unpenalized)
         model = cls(**data, family=family, standardize=standardize, power=power, unpenalized=free)
-        return model._with(encoding=encoding).with_baselines(free)
-
-    def with_baselines(self, free: Sequence[str]) -> "Model":
-        """Drop the factor levels, among the `free` columns, that the other free ones imply."""
-        factor_terms = self.encoding.factor_terms.values() if self.encoding else ()
-        levels = [name for names in factor_terms for name in reversed(names) if name in free]
-        if not levels:
-            return self
-        order = [name for name in self.names if name in free and name not in levels] + levels
-        kept = self.independent(order)
-        return self._without([name for name in levels if name not in kept])
-
-    def one_column_for_two_levels(self) -> "Model":
-        """Drop the baseline of each two-level factor. A lasso's predictions do not change."""
-        factors = self.encoding.factors if self.encoding and self.intercept else []
-        pairs = [
-            levels for levels in factors if len(levels) == 2 and set(levels) <= set(self.names)
-        ]
-        return self._without([levels[0] for levels in pairs]) if pairs else self
-
-    def _without(self, baselines: Sequence[str]) -> "Model":
-        """The same model with some levels dropped, to serve as baselines."""
-        rest = self.select(~np.isin(self.names, baselines))
-        return rest._with(baselines=(*self.baselines, *baselines))
-
-    def independent(self, names: Sequence[str]) -> list[str]:
-        """Those of the columns that are not combinations of the intercept and earlier ones."""
-        left = np.array(
-            self.select(np.array([self.names.index(name) for name in names], int)).design.gram
-        )
-        kept = []
-        for j, name in enumerate(("", *names)):
-            if left[j, j] > 1e-10:
-                left[j + 1 :, j + 1 :] -= np.outer(left[j, j + 1 :], left[j, j + 1 :] / left[j, j])
-                kept.append(name)
-        return kept[self.intercept :]
+        return with_baselines(model._with(encoding=encoding, index=frame.index), free)
 
     def _store(self, **fields: Any) -> None:
         for name, value in fields.items():
@@ -218,26 +185,57 @@ class Model:
         """A copy with some fields replaced, unchecked. Its arrays may hold a batch of data sets."""
         copy = object.__new__(Model)
         copy._store(**(vars(self) | changes))
-        if changes.keys() & {"X", "weights"}:
+        if changes.keys() & {"predictors", "weights"}:
             vars(copy).pop("design", None)
+        if "predictors" in changes:
+            vars(copy).pop("X", None)
         return copy
+
+    def _reweighted(self, weights: Array, y: Array) -> "Model":
+        """The same predictors under other weights and responses, or under a batch of them."""
+        if weights.ndim == 1:
+            return self._with(weights=weights, y=y)
+        X = np.broadcast_to(self.X, (len(weights), self.n, self.p))
+        return self._with(predictors=X, weights=weights, y=y)
+
+    def _rows(self, rows: Array) -> Any:
+        """Some rows of the predictors, held as they all are."""
+        X = self.predictors
+        return X[rows] if checks.is_sparse(X) else X.T.take(rows, axis=1).T
 
     def take(self, rows: Array) -> "Model":
         """The same model on some of the rows, given by position or by a mask."""
         rows = np.flatnonzero(rows) if np.asarray(rows).dtype == bool else np.asarray(rows)
         parts = {name: getattr(self, name) for name in ("y", "weights", "offset", "clusters")}
         chosen = {name: part[rows] for name, part in parts.items() if part is not None}
-        return self._with(X=np.moveaxis(self.X.T.take(rows, axis=1), 0, -1), index=None, **chosen)
+        return self._with(predictors=self._rows(rows), index=None, **chosen)
 
     def select(self, columns: Array) -> "Model":
         """The same model with some of the columns, given by position or by a mask."""
-        names = tuple(np.array(self.names, object)[columns])
+        names = tuple(self.names[j] for j in np.arange(self.p)[columns].tolist())
         kept = tuple(name for name in self.unpenalized if name in names)
-        terms = self.encoding.factor_terms.values() if self.encoding else ()
-        remaining = {name for levels in terms if set(levels) & set(names) for name in levels}
+        remaining = {
+            name for levels in self.factor_terms if set(levels) & set(names) for name in levels
+        }
         baselines = tuple(name for name in self.baselines if name in remaining)
-        X = self.X.mT[..., columns, :].mT
-        return self._with(X=X, names=names, unpenalized=kept, baselines=baselines)
+        X = self.predictors
+        X = X[:, columns] if checks.is_sparse(X) else X.mT[..., columns, :].mT
+        return self._with(predictors=X, names=names, unpenalized=kept, baselines=baselines)
+
+    @cached_property
+    def X(self) -> Array:
+        """The predictors, one row for each observation."""
+        return read_only(checks.dense(self.predictors))
+
+    @property
+    def y_less_offset(self) -> Array:
+        """What the columns have to explain, if the link is the identity."""
+        return self.y if self.offset is None else self.y - self.offset
+
+    @property
+    def factor_terms(self) -> Iterable[tuple[str, ...]]:
+        """The columns of each term of the formula that involves a factor."""
+        return self.encoding.factor_terms.values() if self.encoding else ()
 
     @property
     def n(self) -> int:
@@ -255,10 +253,15 @@ class Model:
         return np.isin(self.names, self.unpenalized) if self.unpenalized else np.zeros(self.p, bool)
 
     @property
+    def n_weighted(self) -> int:
+        """The number of rows that carry weight."""
+        return int(np.count_nonzero(self.weights, axis=-1).min())
+
+    @property
     def units(self) -> int:
         """The number of independent units that carry weight: clusters, or else rows."""
         if self.clusters is None:
-            return int(np.count_nonzero(self.weights, axis=-1).min())
+            return self.n_weighted
         return len(np.unique(self.clusters[self.weights > 0]))
 
     @property
@@ -274,56 +277,12 @@ class Model:
     @cached_property
     def design(self) -> Design:
         """The centred and scaled columns that the solvers work with."""
-        return Design.of(self.X, self.weights, self.intercept)
+        return design_of(self.predictors, self.weights, self.intercept)
 
     def require_same_index(self, labels: Any, name: str) -> None:
         """Refuse a pandas object whose rows are labelled differently from the data's."""
         if self.index is not None:
             checks.shared_index(X=self.index.to_series(), **{name: labels})
-
-    def new_rows(self, X: Any, offset: Any = None) -> tuple[Array, Array]:
-        """Check rows to predict at; return their predictors and their offset."""
-        checks.shared_index(X=X, offset=offset)
-        X = self._as_table(X)
-        if self.encoding and hasattr(X, "columns"):
-            offset = self.encoding.offset(X) if offset is None else offset
-            X = self.encoding.columns(X)
-        if hasattr(X, "columns") and self.named:
-            X = X.rename(columns=str)
-            if missing := [name for name in self.names if name not in X.columns]:
-                raise ValueError(f"X lacks the columns {listed(missing)}")
-            X = X[list(self.names)]
-        elif np.ndim(X) == 0 or (np.ndim(X) == 1 and self.p > 1):
-            X = np.reshape(X, (1, -1))
-        X = checks.as_matrix(X)[0]
-        if X.shape[1] != self.p:
-            raise ValueError(f"X has {X.shape[1]} columns, but the model has {self.p}")
-        if offset is None:
-            if self.offset is not None:
-                raise ValueError("the model has an offset, so pass offset= (0 for unit exposure)")
-            return X, np.zeros(len(X))
-        offset = np.full(len(X), offset) if np.ndim(offset) == 0 else offset
-        return X, checked_offset(offset, self.family, len(X))
-
-    def _as_table(self, X: Any) -> Any:
-        """A Series is one row, unless it holds the values of the only variable there is."""
-        if isinstance(X, Mapping):
-            raise TypeError("X must be a DataFrame or an array, not a dict")
-        if hasattr(X, "to_frame") and self.encoding:
-            return X.to_frame() if X.name in self.encoding.variables else X.to_frame().T
-        return X.to_frame().T if hasattr(X, "to_frame") and self.p > 1 else X
-
-    def new_weights(self, weights: Any, n: int) -> Array:
-        """Check the weights of n rows to predict at."""
-        if weights is None:
-            if (self.weights[self.weights > 0] != 1).any():
-                raise ValueError("the model has weights, so pass weights= for the new rows")
-            return np.ones(n)
-        vector = checks.as_vector(
-            np.full(n, weights) if np.ndim(weights) == 0 else weights, "weights", n
-        )
-        require(vector > 0, vector, "weights", "positive")
-        return vector
 
     def __repr__(self) -> str:
         scaling = "standardized" if self.standardize else "not standardized"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -73,6 +73,10 @@ class Penalty:
         if not getattr(self.strength, "is_number", True):
             raise ValueError(f"{self.scale} is a symbol; only Summaries can work with symbols")
         return float(self.strength) / (total_weight if self.rho is None else 1)
+
+    def as_rho(self, total_weight: Any) -> "Penalty":
+        """The same penalty against the mean loss, so that it carries over to other data."""
+        return replace(self, lam=None, rho=float(self.rho_for(total_weight)))
 
     def factors_for(self, p: int) -> Array:
         """The factors, for a model of p columns."""

@@ -108,7 +108,7 @@ class _Context:
 
     def need(self, name: str, why: str) -> Any:
         if (model := self.model) is not None:
-            y = model.y if model.offset is None else model.y - model.offset
+            y = model.y_less_offset
             spread = np.sqrt(
                 model.design.share @ (y - model.design.share @ y * model.intercept) ** 2
             )

@@ -8,12 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..problem.baselines import independent, with_baselines
 from ..problem.checks import Array, FitError
 from ..problem.model import Model
+from ..problem.new_rows import new_rows
 from ..problem.penalties import Penalty, as_penalty
 from ..problem.results import Result, read_only, table
 from .newton import FOR_ONE_FIT, Newton, usual_curvature
 from .objective import Objective, kkt_gap
+from .screening import Screened
 from .uniqueness import is_unique, require_identified, shortest_solution
 
 if TYPE_CHECKING:
@@ -106,7 +109,7 @@ class Fit(Result):
 
     def linear_predictor(self, X: Any, offset: Any = None) -> Array:
         """As `predict`, before the inverse link is applied."""
-        X, offset = self.model.new_rows(X, offset)
+        X, offset = new_rows(self.model, X, offset)
         return self.intercept + X @ self.coef + offset
 
     def applied_to(self, X: Array, names: tuple[str, ...]) -> Array:
@@ -148,10 +151,10 @@ def solve(model: Model, penalty: Penalty | None, tolerance: float = FOR_ONE_FIT)
     require_model(model)
     penalty = as_penalty(penalty)
     if model.encoding and penalty.strength == 0:
-        model, penalty = model.with_baselines(model.names), replace(penalty, factors=None)
+        model, penalty = with_baselines(model, model.names), replace(penalty, factors=None)
     objective = Objective.of(model, penalty)
     require_identified(objective, penalty.factors_for(model.p))
-    theta = Newton(model).minimize(objective, tolerance=tolerance)
+    theta = Screened(objective).minimize(objective, tolerance=tolerance)
     tuned = tuned_on(penalty.rho, model)
     return Fit(model, penalty, objective, theta, Tuning.SAME_ROWS if tuned else Tuning.FIXED)
 
@@ -219,6 +222,6 @@ def _only_levels_shift(result: Fit) -> bool:
     model = result.model
     if model.encoding is None:
         return False
-    levels = {name for names in model.encoding.factor_terms.values() for name in names}
+    levels = {name for names in model.factor_terms for name in names}
     others = [name for name in np.array(model.names)[result.coef != 0] if name not in levels]
-    return model.independent(others) == others
+    return independent(model, others) == others

@@ -140,7 +140,7 @@ def held_out_deviance(model: Model, rows: Array, parameters: Array) -> Array:
     total = np.zeros(len(parameters))
     for first in range(0, len(rows), 1024):
         block = rows[first : first + 1024]
-        eta = parameters[:, :1] + parameters[:, 1:] @ model.X.T.take(block, axis=1)
+        eta = parameters[:, :1] + parameters[:, 1:] @ model._rows(block).T
         if model.offset is not None:
             eta += model.offset[block]
         with np.errstate(over="ignore", invalid="ignore"):
@@ -180,10 +180,7 @@ def _from_grams(unit: Objective, rhos: Array, group: list[Array]) -> Iterator[Ar
 def _together(model: Model, shape: Penalty, rhos: Array, group: list[Array]) -> Any:
     """Small problems go through Newton's method as one batch, with held-out rows at weight 0."""
     if len(group) > 1:
-        weights = _without(model, group)
-        batch = model._with(
-            X=np.broadcast_to(model.X, (len(group), *model.X.shape)), weights=weights
-        )
+        batch = model._reweighted(_without(model, group), model.y)
         try:
             return _parameters(Objective.of(batch, shape), shape, rhos).swapaxes(0, 1)
         except FitError:

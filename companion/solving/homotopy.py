@@ -13,6 +13,8 @@ import numpy as np
 from ..problem.checks import Array
 from .training import TrainingSets
 
+PANEL = 40  # columns
+
 
 class _Slots:
     """The steps taken so far, and the columns that they brought in."""
@@ -20,7 +22,9 @@ class _Slots:
     def __init__(self, sets: TrainingSets, room: int) -> None:
         K, self.sets = len(sets.weights), sets
         self.each, self.Z = np.arange(K), sets.unit.model.design.columns
-        self.rows = np.ascontiguousarray(self.Z.T) if sets.wide else self.Z.T
+        if sets.wide:  # BLAS multiplies narrow panels where they lie, but copies a wide matrix
+            panels = np.pad(self.Z, ((0, -len(self.Z) % PANEL), (0, 0)))
+            self.panels = panels.reshape(-1, PANEL, self.Z.shape[1]).mT.copy()
         self.column = np.zeros((K, room), int)
         self.knot, self.inverse_pivot, self.c, self.sign = np.zeros((4, K, room))
         self.level, self.rate, self.w = np.zeros((3, K, room, room))
@@ -39,7 +43,9 @@ class _Slots:
     def gram_times(self, w: Array) -> Array:
         """G times a combination of the slots' columns."""
         product = (w[:, None] @ self.stored[:, : w.shape[1]])[:, 0]
-        return product @ self.rows if self.sets.wide else product
+        if not self.sets.wide:
+            return product
+        return (product @ self.panels).swapaxes(0, 1).reshape(len(w), -1)[:, : len(self.Z)]
 
     def inverse_times(self, vector: Array) -> Array:
         """The inverse Gram matrix of the active columns, times a vector over the slots."""
@@ -65,9 +71,7 @@ def _follow(sets: TrainingSets, lowest: float) -> tuple[_Slots, int]:
         else:
             gain = np.copysign(bound, left) - drift
             entries = left / gain
-            entries[np.abs(gain) < least_gain] = (
-                0  # it keeps pace with its bound, as a duplicate does
-            )
+            entries[np.abs(gain) < least_gain] = 0  # it keeps pace, as a duplicate does
             exits = np.where(slots.sign[:, s] * rate[:, s] < 0, level[:, s] / rate[:, s], 0)
             column, slot = entries.argmax(1), exits.argmax(1)
             leaving = exits[each, slot] > entries[each, column]

@@ -37,7 +37,7 @@ class Newton:
         standard deviations of y. It is tightened when the coefficients are small.
         """
         model, design = self.model, self.model.design
-        theta = _null_fit(model) if start is None else start
+        theta = null_fit(model) if start is None else start
         eta, ridge = objective.linear_predictor(theta), objective.ridge + objective.pins
         for count in range(MOST_STEPS):
             score, curvature = model.family.derivatives(model.y, eta)
@@ -70,13 +70,8 @@ class Newton:
 
     def _signal(self, theta: Array) -> float:
         """The largest slope's size, within limits: small coefficients need their digits too."""
-        return min(
-            max(
-                float((np.abs(theta[..., 1:]).max(-1, keepdims=True, initial=0) / self.unit).min()),
-                0.01,
-            ),
-            1,
-        )
+        largest = np.abs(theta[..., 1:]).max(-1, keepdims=True, initial=0) / self.unit
+        return min(max(float(largest.min()), 0.01), 1)
 
     def _only_rounding_is_left(self, objective: Objective, slope: Array, theta: Array) -> bool:
         """Where the objective is nearly flat, rounding keeps the steps from vanishing."""
@@ -95,10 +90,10 @@ class Newton:
             age = 0 if self.linear else np.abs(eta - self.hessian_at).max()
             if age < self.patience:
                 return self.hessian, age
-        if eta.ndim == 1 and self.model.p > self.model.n:
+        if eta.ndim == 1 and self.model.p > max(self.model.n, 300):
             self.hessian = WideHessian(design.columns, design.share * curvature)
         else:
-            self.hessian = Hessian(design.gram if self.linear else design.average_outer(curvature))
+            self.hessian = Hessian(design.hessian(None if self.linear else curvature))
         self.hessian_at = eta
         return self.hessian, 0
 
@@ -118,14 +113,14 @@ def usual_curvature(model: Model) -> Any:
 
 def _response_scale(model: Model) -> Array:
     """The spread of y, with a floor for the rounding error in a large mean."""
-    y = (model.y if model.offset is None else model.y - model.offset) * (model.weights > 0)
+    y = model.y_less_offset * (model.weights > 0)
     return y.std(-1, keepdims=True) + 1e-4 * np.abs(model.y).max(-1, keepdims=True) + 1e-300
 
 
-def _null_fit(model: Model) -> Array:
+def null_fit(model: Model) -> Array:
     """A starting point: no slopes, and an intercept that matches the mean response."""
     family, share = model.family, model.design.share
-    theta = np.zeros(model.design.columns.shape[:-1])
+    theta = np.zeros((*model.design.sd.shape[:-1], 1 + model.p))
     if model.intercept:
         theta[..., 0] = family.link(
             np.vecdot(share, model.y).clip(model.y.min(-1), model.y.max(-1))

@@ -10,6 +10,7 @@ import numpy as np
 from ..problem.checks import Array, as_vector, require
 from ..problem.families import GAUSSIAN
 from ..problem.model import Model
+from ..problem.new_rows import new_rows
 from ..problem.penalties import Penalty
 from ..problem.results import Result, read_only, table
 from .fitting import Fit, Tuning, require_model, steadied_fit, tuned_on
@@ -57,7 +58,7 @@ class Path(Result):
 
     def predict(self, X: Any, offset: Any = None) -> Array:
         """As `Fit.predict`, with one row of predictions for each rho."""
-        X, offset = self.model.new_rows(X, offset)
+        X, offset = new_rows(self.model, X, offset)
         return self.model.family.mean(self.intercepts[:, None] + self.coefs @ X.T + offset)
 
     def __len__(self) -> int:

@@ -33,10 +33,9 @@ def _by_newton(fit: Fit, penalty: Penalty, weights: Array, y: Array) -> Array:
     model = fit.model
     try:
         if len(y) == 1:
-            return _from_near(fit, model._with(y=y[0], weights=weights[0]), penalty)[None]
+            return _from_near(fit, model._reweighted(weights[0], y[0]), penalty)[None]
         if len(y) <= batch_size(model.n, model.p):
-            X = np.broadcast_to(model.X, (len(y), *model.X.shape))
-            return _from_near(fit, model._with(X=X, y=y, weights=weights), penalty)
+            return _from_near(fit, model._reweighted(weights, y), penalty)
     except FitError:
         if len(y) == 1:
             return np.full((1, 1 + model.p), np.nan)

@@ -7,9 +7,10 @@ import numpy as np
 from ..problem.checks import Array
 from ..problem.families import GAUSSIAN
 from .homotopy import lasso_thetas
-from .newton import FOR_A_PATH, FOR_ONE_FIT, Newton
+from .newton import FOR_A_PATH, FOR_ONE_FIT
 from .objective import Objective
 from .quadratic import Hessian, minimize_quadratic
+from .screening import Screened
 from .spectrum import Spectrum, WideSpectrum
 from .training import TrainingSets
 
@@ -25,7 +26,7 @@ def sweep(unit: Objective, rhos: Array) -> Array:
 
 def by_newton(unit: Objective, rhos: Array) -> Array:
     """Newton's method at each penalty, starting from where the last solutions point."""
-    newton = Newton(unit.model)
+    newton = Screened(unit)
     found: list[Array] = []
     for k, rho in enumerate(rhos):
         start = _extrapolated(found, rhos) if k else None

@@ -88,8 +88,7 @@ class TrainingSets:
     def level(self) -> float:
         """What is taken off y before solving, and added to the intercept afterwards."""
         model = self.unit.model
-        y = model.y if model.offset is None else model.y - model.offset
-        return float(model.design.share @ y) * model.intercept
+        return float(model.design.share @ model.y_less_offset) * model.intercept
 
     @cached_property
     def centred(self) -> Array:

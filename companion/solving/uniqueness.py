@@ -10,17 +10,19 @@ SINGULAR = 1e-13  # an eigenvalue this small, relative to the largest, is lost i
 
 
 def flat_directions(matrix: Array) -> Array:
-    """The columns span the directions in which a matrix (the worst of a batch) is singular."""
+    """The columns span the directions in which a matrix (or one of a batch) is singular."""
     size = np.sqrt(np.abs(diagonal_of(matrix)))
     size[size == 0] = 1
     scaled = matrix / size[..., :, None] / size[..., None, :]
-    scaled = scaled.reshape(np.prod(matrix.shape[:-2], dtype=int), *matrix.shape[-2:])
-    values = np.abs(np.linalg.eigvalsh(scaled))
-    singular = (values <= SINGULAR * values.max(-1, keepdims=True, initial=0)).any(-1)
-    if not singular.any():
-        return np.zeros((matrix.shape[-1], 0))
-    values, vectors = np.linalg.eigh(scaled[singular][0])
-    return vectors[:, np.abs(values) <= 2 * SINGULAR * np.abs(values).max()]
+    side = matrix.shape[-1]
+    try:  # a quick proof that every eigenvalue is large enough
+        np.linalg.cholesky(scaled - SINGULAR * side * np.eye(side))
+    except np.linalg.LinAlgError:
+        for one in scaled.reshape(-1, side, side):
+            values, vectors = np.linalg.eigh(one)
+            if (flat := np.abs(values) <= SINGULAR * np.abs(values).max()).any():
+                return vectors[:, flat]
+    return np.zeros((side, 0))
 
 
 def unrestrained(objective: Objective) -> Array:
@@ -35,11 +37,11 @@ def unrestrained(objective: Objective) -> Array:
 
 def gram_of(objective: Objective, positions: Array) -> Array:
     """The Gram matrix of some of the design's columns."""
-    design = objective.model.design
-    if objective.model.p <= objective.model.n and 4 * len(positions) > objective.model.p:
-        return design.gram[..., positions[:, None], positions]
-    columns = design.columns[..., positions, :]
-    return (columns * design.share[..., None, :]) @ columns.mT
+    model = objective.model
+    if 2 * len(positions) < model.p and "gram" not in vars(model.design):
+        model = model.select(positions[positions > 0] - 1)
+        positions = np.arange(1 + model.p)[int(0 not in positions) :]
+    return model.design.gram[..., positions[:, None], positions]
 
 
 def require_identified(objective: Objective, factors: Array) -> None:

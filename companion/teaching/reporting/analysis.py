@@ -9,6 +9,7 @@ from ...inference import naive
 from ...inference.bootstrap import Bootstrap, bootstrap
 from ...inference.splitting import information, split
 from ...inference.unpenalized import unpenalized_interval
+from ...problem.baselines import one_column_for_two_levels
 from ...problem.checks import FitError, Seed, generator, require_fraction
 from ...problem.intervals import Estimand, Interval
 from ...problem.model import Model
@@ -123,7 +124,7 @@ def report(
     seed = int(rng.integers(2**32)) if isinstance(rng, np.random.Generator) else rng
     tuning, testing, resampling = generator(seed).spawn(3)
     if l1_ratio == 1:
-        model = model.one_column_for_two_levels()
+        model = one_column_for_two_levels(model)
     curve = cross_validate(model, l1_ratio=l1_ratio, rng=tuning)
     fit, stability, full_model, claims, obstacle = curve.fit(rule), None, None, None, ""
     if l1_ratio:

@@ -35,7 +35,7 @@ def as_markdown(report: "Report") -> str:
     """Fill in the template."""
     fit, model, errors = report.fit, report.fit.model, report.performance.to_frame()
     ratio = RATIOS.get(model.family.name, "mean ratio")
-    df = int(np.count_nonzero(model.weights) - np.count_nonzero(fit.parameters))
+    df = int(model.n_weighted - np.count_nonzero(fit.parameters))
     counts = model.family.name == "poisson" and df > 0
     return TEMPLATES.get_template("report.md.jinja").render(
         table=table,

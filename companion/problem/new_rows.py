@@ -1,0 +1,57 @@
+"""Check the rows that a fit is asked to predict at, against the model's own."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from . import checks
+from .checks import Array, listed, require
+from .model import Model, checked_offset
+
+
+def new_rows(model: Model, X: Any, offset: Any = None) -> tuple[Array, Array]:
+    """Check rows to predict at; return their predictors and their offset."""
+    checks.shared_index(X=X, offset=offset)
+    X = _as_table(model, X)
+    if model.encoding and hasattr(X, "columns"):
+        offset = model.encoding.offset(X) if offset is None else offset
+        X = model.encoding.columns(X)
+    if hasattr(X, "columns") and model.named:
+        X = X.rename(columns=str)
+        if missing := [name for name in model.names if name not in X.columns]:
+            raise ValueError(f"X lacks the columns {listed(missing)}")
+        X = X[list(model.names)]
+    elif np.ndim(X) == 0 or (np.ndim(X) == 1 and model.p > 1):
+        X = np.reshape(X, (1, -1))
+    X = checks.as_matrix(X)[0]
+    if X.shape[1] != model.p:
+        raise ValueError(f"X has {X.shape[1]} columns, but the model has {model.p}")
+    if offset is None:
+        if model.offset is not None:
+            raise ValueError("the model has an offset, so pass offset= (0 for unit exposure)")
+        return X, np.zeros(len(X))
+    offset = np.full(len(X), offset) if np.ndim(offset) == 0 else offset
+    return X, checked_offset(offset, model.family, len(X))
+
+
+def _as_table(model: Model, X: Any) -> Any:
+    """A Series is one row, unless it holds the values of the only variable there is."""
+    if isinstance(X, Mapping):
+        raise TypeError("X must be a DataFrame or an array, not a dict")
+    if hasattr(X, "to_frame") and model.encoding:
+        return X.to_frame() if X.name in model.encoding.variables else X.to_frame().T
+    return X.to_frame().T if hasattr(X, "to_frame") and model.p > 1 else X
+
+
+def new_weights(model: Model, weights: Any, n: int) -> Array:
+    """Check the weights of n rows to predict at."""
+    if weights is None:
+        if (model.weights[model.weights > 0] != 1).any():
+            raise ValueError("the model has weights, so pass weights= for the new rows")
+        return np.ones(n)
+    vector = checks.as_vector(
+        np.full(n, weights) if np.ndim(weights) == 0 else weights, "weights", n
+    )
+    require(vector > 0, vector, "weights", "positive")
+    return vector
