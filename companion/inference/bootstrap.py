@@ -11,9 +11,10 @@ from ..problem.families import GAUSSIAN
 from ..problem.intervals import Estimand, Interval
 from ..problem.model import Model
 from ..problem.results import Result, table
-from ..solving.fitting import Fit, Tuning, solve
+from ..solving.fitting import Fit, solve
 from ..solving.folds import unit_labels
 from ..solving.refitting import refit
+from ..solving.tuned import Tuning
 from ..solving.tuning import CrossValidation
 from .dispersion import residual_df
 from .replication import in_chunks, require_room
@@ -200,7 +201,7 @@ def _resampler(model: Model, kind: str) -> Resampler:
         raise ValueError("the residual bootstrap is for the Gaussian family; use kind='pairs'")
     free = solve(model, None)
     fitted, root = (
-        free.objective.linear_predictor(free.theta),
+        free.eta,
         np.sqrt(np.where(used, model.weights, 1)),
     )
     noise = (root * (model.y - fitted))[used]

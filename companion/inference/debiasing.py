@@ -109,7 +109,7 @@ def _nodewise(fit: Fit, level: float) -> Interval:
             f"the fit uses {used} parameters for {n} rows, leaving too little to measure the "
             "noise; use a larger penalty"
         )
-    score, curvature = model.family.derivatives(model.y, fit.objective.linear_predictor(fit.theta))
+    score, curvature = model.family.derivatives(model.y, fit.eta)
     # Weighted by the curvature, and scaled, the columns' Gram matrix is J with a unit diagonal.
     design = Design.of(model.X, model.weights * curvature, model.intercept)
     Z, J = design.columns[1:], design.gram[1:, 1:]

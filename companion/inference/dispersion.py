@@ -17,6 +17,6 @@ def residual_df(fit: Fit) -> Array:
 def pearson_dispersion(fit: Fit, df: float | None = None) -> Array:
     """The sum of squared Pearson residuals over `df`, which defaults to `residual_df`."""
     model = fit.model
-    mu = model.family.mean(fit.objective.linear_predictor(fit.theta))
+    mu = model.family.mean(fit.eta)
     total = np.vecdot(model.weights, (model.y - mu) ** 2 / model.family.variance(mu))
     return total / (residual_df(fit) if df is None else df)

@@ -23,9 +23,7 @@ class Matrices(Result):
     @cached_property
     def _derivatives(self) -> tuple[Array, Array]:
         model = self.fit.model
-        return model.family.derivatives(
-            model.y, self.fit.objective.linear_predictor(self.fit.theta)
-        )
+        return model.family.derivatives(model.y, self.fit.eta)
 
     @cached_property
     def _J(self) -> Array:

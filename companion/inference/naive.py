@@ -8,7 +8,8 @@ from ..problem.checks import Array, FitError, listed, require_positive
 from ..problem.design import diagonal_matrix, diagonal_of
 from ..problem.families import GAUSSIAN
 from ..problem.intervals import Estimand, Interval
-from ..solving.fitting import Fit, Tuning, solve
+from ..solving.fitting import Fit, solve
+from ..solving.tuned import Tuning
 from ..solving.uniqueness import flat_directions
 from .bootstrap import Bootstrap
 from .dispersion import pearson_dispersion, residual_df

@@ -6,8 +6,9 @@ from ..problem.baselines import independent
 from ..problem.checks import FitError, require_fraction
 from ..problem.model import Model
 from ..problem.penalties import Penalty, as_penalty
-from ..solving.fitting import Fit, require_model, steadied_fit, tuned_on
+from ..solving.fitting import Fit, require_model, steadied_fit
 from ..solving.folds import unit_labels
+from ..solving.tuned import Tuning, tuning_of
 from ..solving.tuning import cross_validate
 
 
@@ -17,7 +18,7 @@ def divide(
     """A random `share` of the rows, and the rest, which `penalty` must not have seen."""
     require_model(model)
     require_fraction(share, "share")
-    if tuned_on(as_penalty(penalty).rho, model):
+    if tuning_of(model, as_penalty(penalty).strength) == Tuning.SAME_ROWS:
         raise ValueError(
             "penalty was tuned on all of these rows, so none can be held out from it; leave "
             "penalty out, and it will be tuned on the first part alone"

@@ -10,8 +10,9 @@ from ..problem.intervals import Estimand, Interval, row_names
 from ..problem.model import Model
 from ..problem.new_rows import new_rows, new_weights
 from ..problem.penalties import Penalty
-from ..solving.fitting import Fit, Tuning, require_model
-from ..solving.folds import leave_one_out
+from ..solving.fitting import Fit, require_model
+from ..solving.leave_one_out import leave_one_out
+from ..solving.tuned import Tuning
 from .dispersion import pearson_dispersion
 from .parts import chosen_fit, divide
 from .requirements import require_fixed_penalty, require_independent_rows, require_smooth

@@ -1,9 +1,10 @@
 """What a method's guarantee needs. Each refusal names a method that does apply."""
 
 from ..problem.model import Model
-from ..solving.fitting import Fit, Tuning
+from ..solving.fitting import Fit
+from ..solving.tuned import Tuning
 
-AFTER_TUNING = "Use split or multi_split, which tune on some rows and infer on the others."
+AFTER_TUNING = "Use split, which tunes on some rows and infers on the others."
 AFTER_LASSO = "Use selective or split for the selected model, or debias for the true coefficients."
 
 

@@ -13,7 +13,8 @@ from ..problem.intervals import Estimand, Interval, row_names
 from ..problem.model import MOST_UNKNOWNS
 from ..problem.new_rows import new_rows
 from ..problem.results import table
-from ..solving.fitting import Fit, Tuning
+from ..solving.fitting import Fit
+from ..solving.tuned import Tuning
 from .matrices import Matrices
 from .requirements import require_fixed_penalty, require_smooth
 

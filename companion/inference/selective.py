@@ -8,7 +8,8 @@ from ..problem.baselines import one_column_for_two_levels
 from ..problem.checks import Array, FitError, require_fraction, require_positive
 from ..problem.families import GAUSSIAN
 from ..problem.intervals import Estimand, Interval
-from ..solving.fitting import Fit, Tuning, solve
+from ..solving.fitting import Fit, solve
+from ..solving.tuned import Tuning
 from ..solving.uniqueness import gram_of
 from . import truncated
 from .dispersion import pearson_dispersion

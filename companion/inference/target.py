@@ -48,7 +48,7 @@ class Target(Matrices):
         ideal = Matrices(solve(model, self.fit.penalty))
         design, family = model.design, model.family
         # The law of total variance: noise in y given x, plus the variation between rows' means.
-        fitted = family.mean(ideal.fit.objective.linear_predictor(ideal.fit.theta))
+        fitted = family.mean(ideal.fit.eta)
         noise = population._dispersion_at(model.y) * family.variance(model.y)
         Omega = design.average_outer(noise * _score_per_unit_y(family, fitted) ** 2)
         if population.fixed_design:

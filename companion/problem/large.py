@@ -132,6 +132,9 @@ class SparseDesign(LargeDesign):
 
     def hessian(self, curvature: Array | None) -> Array:
         weights, p = self.share * (1 if curvature is None else curvature), len(self.unit)
+        # Rounded like this the weights add without error, so collinear levels stay exactly so.
+        total = weights.sum()
+        weights = np.where(weights > 1e-13 * total, weights + total - total, weights)
         half = np.zeros((p, p))
         for k, (column, value) in enumerate(self._slots):
             row, weighted = p * column, weights * value

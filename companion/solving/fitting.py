@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from enum import Enum, auto
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -17,36 +16,11 @@ from ..problem.results import Result, read_only, table
 from .newton import FOR_ONE_FIT, Newton, usual_curvature
 from .objective import Objective, kkt_gap
 from .screening import Screened
+from .tuned import Tuning, tuning_of
 from .uniqueness import is_unique, require_identified, shortest_solution
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-class Tuning(Enum):
-    """Where a fit's penalty came from. Inference needs to know."""
-
-    FIXED = auto()
-    SAME_ROWS = auto()
-    IGNORED = auto()  # tuned on the same rows, then passed through `naive.as_if_fixed`
-
-
-class TunedRho(float):
-    """A rho that remembers the responses it was chosen on, so that `fit` can recognize them."""
-
-    y: Array
-
-    @classmethod
-    def of(cls, rho: float, model: Model) -> "TunedRho":
-        """Mark `rho` as chosen by looking at this model's responses."""
-        tuned = cls(rho)
-        tuned.y = model.y
-        return tuned
-
-
-def tuned_on(rho: Any, model: Model) -> bool:
-    """Whether `rho` was chosen by looking at this model's responses."""
-    return isinstance(rho, TunedRho) and np.array_equal(rho.y, model.y)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -91,6 +65,11 @@ class Fit(Result):
     def penalized(self) -> bool:
         """Whether the penalty acts on any coefficient."""
         return bool(self.objective.smooth or self.objective.l1.any() or self.objective.ridge.any())
+
+    @property
+    def eta(self) -> Array:
+        """The linear predictor of each of the model's own rows, offset included."""
+        return self.objective.linear_predictor(self.theta)
 
     @cached_property
     def slope(self) -> Array:
@@ -155,8 +134,7 @@ def solve(model: Model, penalty: Penalty | None, tolerance: float = FOR_ONE_FIT)
     objective = Objective.of(model, penalty)
     require_identified(objective, penalty.factors_for(model.p))
     theta = Screened(objective).minimize(objective, tolerance=tolerance)
-    tuned = tuned_on(penalty.rho, model)
-    return Fit(model, penalty, objective, theta, Tuning.SAME_ROWS if tuned else Tuning.FIXED)
+    return Fit(model, penalty, objective, theta, tuning_of(model, penalty.strength))
 
 
 def steadied_fit(model: Model, penalty: Penalty | None) -> Fit:

@@ -13,25 +13,113 @@ import numpy as np
 from ..problem.checks import Array
 from .training import TrainingSets
 
-PANEL = 40  # columns
+# With wide data only a shortlist of columns is watched. It is drawn up again after this many
+# steps, or once rho has fallen to this share.
+SHORTLIST, STRIDE, FALL = 200, 20, 0.7
 
 
-class _Slots:
-    """The steps taken so far, and the columns that they brought in."""
+class _Paths:
+    """The steps taken so far on each training set's path."""
 
-    def __init__(self, sets: TrainingSets, room: int) -> None:
-        K, self.sets = len(sets.weights), sets
-        self.each, self.Z = np.arange(K), sets.unit.model.design.columns
-        if sets.wide:  # BLAS multiplies narrow panels where they lie, but copies a wide matrix
-            panels = np.pad(self.Z, ((0, -len(self.Z) % PANEL), (0, 0)))
-            self.panels = panels.reshape(-1, PANEL, self.Z.shape[1]).mT.copy()
-        self.column = np.zeros((K, room), int)
-        self.knot, self.inverse_pivot, self.c, self.sign = np.zeros((4, K, room))
-        self.level, self.rate, self.w = np.zeros((3, K, room, room))
+    def __init__(self, sets: TrainingSets) -> None:
+        self.sets, self.Z = sets, sets.unit.model.design.columns
+        model, K = sets.unit.model, len(sets.weights)
+        room = 20 + (4 * model.n if sets.wide else 2 * model.p)
+        self.each, self.rho = np.arange(K), np.full(K, np.inf)
+        # For each slot:
+        self.column, self.alive = np.zeros((K, room), int), np.zeros((K, room), bool)
+        self.knot, self.exit, self.inverse_pivot, self.c, self.sign = np.zeros((5, K, room))
+        self.level, self.rate, self.to_level, self.to_rate = np.zeros((4, K, room))
+        self.w = np.zeros((K, room, room))
         # The column's row of G, or with wide data the column itself.
         self.stored = np.zeros((K, room, min(self.Z.shape) if sets.wide else len(self.Z)))
+        # For each column that is watched:
+        self.watched = np.tile(np.arange(1 if sets.wide else len(self.Z)), (K, 1))
+        self._watch(sets.c, np.zeros_like(sets.c))
+        self.listed_at = -STRIDE, self.rho
 
-    def open(self, t: int, columns: Array) -> Array:
+    @np.errstate(divide="ignore", invalid="ignore", over="ignore")
+    def follow(self, lowest: float) -> int:
+        """Step until every path is below `lowest` or the slots run out; return the steps taken."""
+        free, nobody = np.flatnonzero(self.sets.unit.free), self.each < 0
+        for t, j in enumerate(free):  # the unpenalized columns go in first, and stay
+            self._step(t, np.full_like(self.each, j), 0, 0 * self.each, ~nobody, nobody)
+        for t in range(len(free), self.column.shape[1]):
+            level, rate = self.level[:, : t + 1], self.rate[:, : t + 1]
+            exits = np.where(self.sign[:, : t + 1] * rate < 0, level / rate, 0)
+            slot = exits.argmax(1)
+            exit = exits[self.each, slot]
+            place, entry = self._next_entry(t, exit, lowest)
+            self.rho = np.minimum(self.rho, np.maximum(exit, entry))
+            going, leaving = self.rho > lowest * (1 + 1e-10), exit > entry
+            if not going.any():
+                return t
+            column, sign = self.watched[self.each, place], np.sign(self.left[self.each, place])
+            self._step(t, column, sign, slot, going & ~leaving, going & leaving)
+        return self.column.shape[1]
+
+    def _next_entry(self, t: int, exit: Array, lowest: float) -> tuple[Array, Array]:
+        """Which watched column is the next to reach its bound, and at what rho."""
+        entries = _entries(self.left, self.drift, self.bound)
+        if self.sets.wide:
+            step, rho = self.listed_at
+            fallen = (np.maximum(entries.max(1), exit) < FALL * rho) & (self.rho > lowest)
+            if t >= step + STRIDE or fallen.any():
+                self._shortlist(t, exit)
+                entries = _entries(self.left, self.drift, self.bound)
+        place = entries.argmax(1)
+        return place, entries[self.each, place]
+
+    def _shortlist(self, t: int, exit: Array) -> None:
+        """Watch the active columns, and those nearest their bounds now or a little further on."""
+        fitted = np.stack([self.level[:, :t], self.rate[:, :t]], axis=1) @ self.stored[:, :t]
+        explained = fitted.reshape(-1, self.Z.shape[1]) @ self.Z.T
+        left, drift = self.sets.c - explained[::2], explained[1::2]
+        rho = np.maximum(_entries(left, drift, self.sets.l1).max(1), exit)
+        ahead = left / rho[:, None]
+        soon = np.maximum(np.abs(ahead + drift), np.abs(ahead / FALL + drift))
+        soon = np.where(self.sets.l1 > 0, soon / self.sets.l1, 0)
+        self.listed_at = t, rho
+        k, slots = np.nonzero(self.alive)
+        soon[k, self.column[k, slots]] = np.inf
+        size = min(SHORTLIST + self.alive.sum(1).max(), len(self.Z))
+        self.watched = np.argpartition(soon, -size, axis=1)[:, -size:]
+        self._watch(left, drift)
+
+    def _watch(self, left: Array, drift: Array) -> None:
+        here = self.each[:, None], self.watched
+        self.left, self.drift, self.bound = left[here], drift[here], self.sets.l1[here]
+        if self.sets.wide:
+            self.watched_columns = self.Z.take(self.watched, axis=0)
+
+    def _step(
+        self, t: int, column: Array, sign: Array | int, slot: Array, enters: Array, leaves: Array
+    ) -> None:
+        """In each path, bring in `column` with its `sign`, or take out `slot`, or do nothing."""
+        each, s = self.each, slice(t + 1)
+        gram = self._open(t, column)
+        vector = -gram * enters[:, None]
+        vector[each, slot] += leaves
+        terms = self.w[:, s, s]
+        w = ((terms @ vector[..., None]).mT * self.inverse_pivot[:, None, s] @ terms)[:, 0]
+        w *= self.alive[:, s]
+        w[:, t] = self.alive[:, t] = enters
+        pivot = np.where(leaves, -w[each, slot], np.vecdot(w, gram))
+        self.w[:, t, s], self.inverse_pivot[:, t] = w, np.where(enters | leaves, 1 / pivot, 0)
+        self.knot[:, t], self.sign[:, t] = self.rho, enters * sign * self.sets.l1[each, column]
+        along = self.inverse_pivot[:, t, None] * w
+        self.to_level[:, t] = np.vecdot(along, self.c[:, s])
+        self.to_rate[:, t] = np.vecdot(along, self.sign[:, s])
+        to_level, to_rate = self.to_level[:, t, None], self.to_rate[:, t, None]
+        change = self._gram_times(w)
+        self.left -= to_level * change
+        self.drift += to_rate * change
+        gone = each[leaves], slot[leaves]
+        self.alive[gone], self.sign[gone], self.exit[gone] = False, 0, self.rho[leaves]
+        self.level[:, s] = (self.level[:, s] + to_level * w) * self.alive[:, s]
+        self.rate[:, s] = (self.rate[:, s] + to_rate * w) * self.alive[:, s]
+
+    def _open(self, t: int, columns: Array) -> Array:
         """Put a column in slot t; return its Gram entries with the slots up to t."""
         self.column[:, t], self.c[:, t] = columns, self.sets.c[self.each, columns]
         if not self.sets.wide:
@@ -40,76 +128,30 @@ class _Slots:
         self.stored[:, t] = self.Z[columns] * self.sets.shares
         return (self.stored[:, : t + 1] @ self.Z[columns, :, None])[..., 0]
 
-    def gram_times(self, w: Array) -> Array:
-        """G times a combination of the slots' columns."""
-        product = (w[:, None] @ self.stored[:, : w.shape[1]])[:, 0]
-        if not self.sets.wide:
-            return product
-        return (product @ self.panels).swapaxes(0, 1).reshape(len(w), -1)[:, : len(self.Z)]
-
-    def inverse_times(self, vector: Array) -> Array:
-        """The inverse Gram matrix of the active columns, times a vector over the slots."""
-        t = vector.shape[1]
-        terms = self.w[:, :t, :t]
-        return ((terms @ vector[..., None]).mT * self.inverse_pivot[:, None, :t] @ terms)[:, 0]
+    def _gram_times(self, w: Array) -> Array:
+        """The watched rows of G, times a combination of the slots' columns."""
+        product = w[:, None] @ self.stored[:, : w.shape[1]]
+        return (self.watched_columns @ product.mT)[..., 0] if self.sets.wide else product[:, 0]
 
 
-@np.errstate(divide="ignore", invalid="ignore", over="ignore")
-def _follow(sets: TrainingSets, lowest: float) -> tuple[_Slots, int]:
-    """Take steps until every path is below `lowest`, or the room for steps runs out."""
-    room = 2 * min(sets.unit.model.p, sets.unit.model.n) + 20
-    slots, free = _Slots(sets, room), np.flatnonzero(sets.unit.free)
-    each, bound = slots.each, np.where(sets.l1 > 0, sets.l1, 1)
-    least_gain = 1e-9 * bound
-    left, drift = sets.c.copy(), np.zeros_like(bound)
-    level, rate = np.zeros((2, len(each), room))
-    alive, rho = np.zeros(level.shape, bool), np.full(len(each), np.inf)
-    for t in range(room):
-        s = slice(t + 1)
-        if t < len(free):  # the unpenalized columns go in first, and stay
-            column, leaving, slot = np.full_like(each, free[t]), each < 0, each * 0
-        else:
-            gain = np.copysign(bound, left) - drift
-            entries = left / gain
-            entries[np.abs(gain) < least_gain] = 0  # it keeps pace, as a duplicate does
-            exits = np.where(slots.sign[:, s] * rate[:, s] < 0, level[:, s] / rate[:, s], 0)
-            column, slot = entries.argmax(1), exits.argmax(1)
-            leaving = exits[each, slot] > entries[each, column]
-            rho = np.minimum(rho, np.maximum(exits[each, slot], entries[each, column]))
-        going, slots.knot[:, t] = rho > lowest * (1 + 1e-10), rho
-        if not going.any():
-            return slots, t
-        leaving &= going
-        entering = going & ~leaving
-        gram = slots.open(t, column)
-        vector = -gram * entering[:, None]
-        vector[each, slot] += leaving
-        w = slots.inverse_times(vector) * alive[:, s]
-        w[:, t] = alive[:, t] = entering
-        pivot = np.where(leaving, -w[each, slot], np.vecdot(w, gram))
-        slots.w[:, t, s], slots.inverse_pivot[:, t] = w, np.where(going, 1 / pivot, 0)
-        slots.sign[:, t] = entering * np.sign(left[each, column]) * sets.l1[each, column]
-        along = slots.inverse_pivot[:, t, None] * w
-        to_level = np.vecdot(along, slots.c[:, s])[:, None]
-        to_rate = np.vecdot(along, slots.sign[:, s])[:, None]
-        change = slots.gram_times(w)
-        left -= to_level * change
-        drift += to_rate * change
-        gone = each[leaving], slot[leaving]
-        alive[gone], slots.sign[gone] = False, 0
-        slots.level[:, t, s] = level[:, s] = (level[:, s] + to_level * w) * alive[:, s]
-        slots.rate[:, t, s] = rate[:, s] = (rate[:, s] + to_rate * w) * alive[:, s]
-    return slots, room
+def _entries(left: Array, drift: Array, bound: Array) -> Array:
+    """The rho at which each correlation reaches its bound; 0 if it keeps pace, as a copy's does."""
+    gain = np.copysign(bound, left) - drift
+    return np.where((np.abs(gain) < 1e-9 * bound) | (bound == 0), 0, left / gain)
 
 
 def lasso_thetas(sets: TrainingSets, rhos: Array) -> Iterator[Array]:
-    """Each training set's solutions at the decreasing `rhos`. The caller must verify them."""
-    slots, steps = _follow(sets, rhos[-1])
-    for k in slots.each:
-        thetas = np.zeros((len(rhos), sets.c.shape[1]))
-        last = np.searchsorted(-slots.knot[k, :steps], -rhos * (1 + 1e-10)) - 1
-        level = slots.level[k, last, :steps] * (last >= 0)[:, None]
-        values = level - rhos[:, None] * slots.rate[k, last, :steps]
-        row, slot = np.nonzero((level != 0) & (np.abs(values) > 1e-11 * np.abs(level)))
-        thetas[row, slots.column[k, slot]] = values[row, slot]
+    """The solutions at the decreasing `rhos`, for each of `sets.parts`. They must be verified."""
+    paths = _Paths(sets)
+    s = slice(paths.follow(rhos[-1]))
+    for part in sets.parts:
+        before = paths.knot[part, None, s] > rhos[:, None] * (1 + 1e-10)  # steps already taken
+        level = before * paths.to_level[part, None, s] @ paths.w[part, s, s]
+        rate = before * paths.to_rate[part, None, s] @ paths.w[part, s, s]
+        values = level - rhos[:, None] * rate
+        used = paths.exit[part, None, s] <= rhos[:, None] * (1 + 1e-10)
+        used &= np.abs(values) > 1e-11 * np.abs(level)
+        thetas = np.zeros((len(values), len(rhos), sets.c.shape[1]))
+        k, row, slot = np.nonzero(used)
+        thetas[k, row, paths.column[part][k, slot]] = values[used]
         yield thetas

@@ -117,14 +117,14 @@ def _response_scale(model: Model) -> Array:
     return y.std(-1, keepdims=True) + 1e-4 * np.abs(model.y).max(-1, keepdims=True) + 1e-300
 
 
+@np.errstate(divide="ignore")
 def null_fit(model: Model) -> Array:
     """A starting point: no slopes, and an intercept that matches the mean response."""
     family, share = model.family, model.design.share
     theta = np.zeros((*model.design.sd.shape[:-1], 1 + model.p))
     if model.intercept:
-        theta[..., 0] = family.link(
-            np.vecdot(share, model.y).clip(model.y.min(-1), model.y.max(-1))
-        )
+        mean = np.vecdot(share, model.y).clip(model.y.min(-1), model.y.max(-1))
+        theta[..., 0] = family.link(mean)
         if family != GAUSSIAN and not np.isfinite(theta).all():
             raise FitError("y takes only one value, so the intercept is infinite (separation)")
         if model.offset is not None:

@@ -113,7 +113,9 @@ class Objective:
 
 def kkt_gap(slope: Array, l1: Array, theta: Array) -> Array:
     """The largest violation of the conditions for a minimum."""
-    violation, used = np.abs(slope) - l1, theta != 0
-    pull = np.copysign(np.broadcast_to(l1, theta.shape)[used], theta[used])
-    violation[used] = np.abs(slope[used] - pull)
+    violation = np.abs(slope)
+    violation -= l1
+    # A coefficient that is not zero needs a slope equal to its penalty, and of its own sign.
+    used = theta != 0
+    violation[used] = np.abs(slope[used] - np.copysign(l1[used], theta[used]))
     return violation.max(-1, initial=0)

@@ -1,7 +1,8 @@
 """Fits along a grid of penalties."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from operator import index
 from typing import TYPE_CHECKING, Any
 
@@ -13,9 +14,10 @@ from ..problem.model import Model
 from ..problem.new_rows import new_rows
 from ..problem.penalties import Penalty
 from ..problem.results import Result, read_only, table
-from .fitting import Fit, Tuning, require_model, steadied_fit, tuned_on
+from .fitting import Fit, require_model, steadied_fit
 from .objective import Objective
 from .sweep import sweep
+from .tuned import Tuning, tuning_of
 from .uniqueness import require_identified
 
 if TYPE_CHECKING:
@@ -102,12 +104,8 @@ def path(model: Model, *, l1_ratio: float, rhos: Any = None, factors: Any = None
     """
     shape = Penalty(rho=1.0, l1_ratio=l1_ratio, factors=factors)
     unit, grid = prepared(model, shape, rhos)
-    distinct, places = np.unique(-grid, return_inverse=True)
-    tuned = any(
-        tuned_on(rho, model) for rho in (rhos if isinstance(rhos, list | tuple) else [rhos])
-    )
-    thetas = sweep(unit, -distinct)[places]
-    return Path(model, grid, shape, thetas, Tuning.SAME_ROWS if tuned else Tuning.FIXED)
+    given = rhos if isinstance(rhos, list | tuple) else [rhos]
+    return Path(model, grid, shape, in_order(grid, partial(sweep, unit)), tuning_of(model, *given))
 
 
 def prepared(model: Model, shape: Penalty, rhos: Any) -> tuple[Objective, Array]:
@@ -125,6 +123,14 @@ def prepared(model: Model, shape: Penalty, rhos: Any) -> tuple[Objective, Array]
         )
     require_identified(unit.times(grid.min()), shape.factors_for(model.p))
     return unit, grid
+
+
+def in_order(grid: Array, work: Callable[[Array], Array]) -> Array:
+    """Do the work from the largest rho down, and return its rows in the order of the grid."""
+    if (np.diff(grid) < 0).all():
+        return work(grid)
+    distinct, places = np.unique(-grid, return_inverse=True)
+    return work(-distinct)[places]
 
 
 def _default_grid(unit: Objective, shape: Penalty) -> Array:
@@ -153,4 +159,4 @@ def _null_predictor(unit: Objective) -> Array:
     if model.family == GAUSSIAN and model.offset is None and not unit.free[1:].any():
         return np.full(model.n, model.design.share @ model.y * model.intercept)
     null = steadied_fit(model.select(unit.free[1:]), None)
-    return null.objective.linear_predictor(null.theta)
+    return null.eta

@@ -44,7 +44,7 @@ class Spectrum:
     def accurate(self, rhos: Array) -> bool:
         """Whether the decomposition can be trusted over this range of penalties."""
         ends = rhos[[0, -1]]
-        return bool(self.sets.verified(0, self.thetas(ends)[0], ends))
+        return bool(self.sets.verified(slice(1), self.thetas(ends), ends)[0])
 
     def basis(self) -> Array:
         """U, where the hat matrix of the weighted rows is ``U diag(gains) U'``."""
@@ -69,9 +69,8 @@ class WideSpectrum:
         """Decompose the part of the penalized columns that the unpenalized ones leave."""
         unit, design = sets.unit, sets.unit.model.design
         root = np.sqrt(design.share)
-        rest = np.linalg.qr((design.columns[unit.free] * root).T, "complete")[0][
-            :, unit.free.sum() :
-        ]
+        axes = np.linalg.qr((design.columns[unit.free] * root).T, "complete").Q
+        rest = axes[:, unit.free.sum() :]
         kernel = outer_sum(design.columns.T, _reciprocal(unit.ridge)) * root * root[:, None]
         e, rotation = np.linalg.eigh(rest.T @ kernel @ rest)
         return cls(sets, np.maximum(e, 0), rest @ rotation)

@@ -56,16 +56,16 @@ def has_shortcut(unit: Objective, rhos: Array, *, whole: bool) -> bool:
 def shortcut(sets: TrainingSets, rhos: Array) -> Iterator[Array | None]:
     """Each training set's solutions from its Gram matrix; None where they fail verification."""
     candidates: Iterable[Array]
-    if not sets.l1.any():
-        candidates = decomposed(sets, rhos).thetas(rhos)
-    elif not sets.ridge.any():
+    if not sets.ridge.any():
         candidates = lasso_thetas(sets, rhos)
+    elif not sets.l1.any() and (sets.wide or len(rhos) > 1):
+        candidates = [decomposed(sets, rhos).thetas(rhos)]
     else:
-        candidates = quadratic_thetas(sets, rhos, np.zeros_like(sets.c))
-    for k, thetas in enumerate(candidates):
-        good = sets.verified(k, thetas, rhos)
-        thetas[:, 0] += sets.level
-        yield thetas if good else None
+        candidates = [quadratic_thetas(sets, rhos, np.zeros_like(sets.c))]
+    for part, thetas in zip(sets.parts, candidates, strict=True):
+        good = sets.verified(part, thetas, rhos)
+        thetas[..., 0] += sets.level
+        yield from (theta if ok else None for theta, ok in zip(thetas, good, strict=True))
 
 
 def decomposed(sets: TrainingSets, rhos: Array) -> Spectrum | WideSpectrum:

@@ -38,10 +38,15 @@ class TrainingSets:
         """The one training set that is all the data."""
         return cls(unit, unit.model.weights[None], unit.model.y)
 
-    @property
+    @cached_property
     def wide(self) -> bool:
         """Whether G is bigger than the data, in which case it is never formed."""
         return self.unit.model.p > self.unit.model.n
+
+    @property
+    def parts(self) -> list[slice]:
+        """The training sets whose solutions are held at once: all, or if wide, one at a time."""
+        return [slice(k, k + 1) for k in range(len(self.weights))] if self.wide else [slice(None)]
 
     @cached_property
     def shares(self) -> Array:
@@ -143,14 +148,15 @@ class TrainingSets:
         """The weight on each ``theta^2 / 2``, likewise."""
         return self.unit.ridge * self._spread[0]
 
-    def verified(self, k: int | slice, thetas: Array, rhos: Array) -> Array:
-        """Whether ``thetas[..., rho, 1 + p]`` meet the conditions for a minimum, to ten digits."""
+    def verified(self, part: slice, thetas: Array, rhos: Array) -> Array:
+        """Whether ``thetas[set, rho, 1 + p]`` meet the conditions for a minimum, to ten digits."""
         if self.wide:
-            Z, used = self.unit.model.design.columns, (thetas != 0).any(0)
-            slopes = self.c[k] - (thetas[:, used] @ Z[used] * self.shares[k]) @ Z.T
+            Z, used = self.unit.model.design.columns, thetas.any((0, 1))
+            slopes = (thetas[..., used] @ Z[used] * -self.shares[part]) @ Z.T
         else:
-            slopes = self.c[k][..., None, :] - thetas @ self.G[k]
+            slopes = -thetas @ self.G[part]
+        slopes += self.c[part, None]
         if self.unit.ridge.any():
-            slopes -= rhos[:, None] * self.ridge[k][..., None, :] * thetas
-        gaps = kkt_gap(slopes, rhos[:, None] * self.l1[k][..., None, :], thetas).max(-1)
-        return self.trusted[k] & (gaps <= 2e-10 * np.abs(self.c[k]).max(-1))
+            slopes -= rhos[:, None] * self.ridge[part, None] * thetas
+        gaps = kkt_gap(slopes, rhos[:, None] * self.l1[part, None], thetas).max(-1)
+        return self.trusted[part] & (gaps <= 2e-10 * np.abs(self.c[part]).max(-1))

@@ -11,10 +11,13 @@ from ..problem.families import GAUSSIAN
 from ..problem.model import Model
 from ..problem.penalties import Penalty
 from ..problem.results import Result, table
-from .fitting import Fit, TunedRho, Tuning, announced, solve
-from .folds import fold_errors, fold_labels, ridge_shortcut, rows_by_label
+from .fitting import Fit, announced, solve
+from .folds import fold_labels, rows_by_label
+from .held_out import fold_errors
+from .leave_one_out import ridge_shortcut
 from .objective import Objective
-from .paths import Path, path, prepared
+from .paths import Path, in_order, path, prepared
+from .tuned import Tuned, Tuning
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,7 +60,7 @@ class CrossValidation(Result):
 
     def _largest_within(self, margin: float) -> float:
         within = self.mean <= (self.mean.min() + margin) * (1 + 1e-12)
-        return TunedRho.of(self.rhos[within].max(), self.model)
+        return Tuned.on(self.model.y, self.rhos[within].max())
 
     def penalty(self, rule: str = "min") -> Penalty:
         """The chosen penalty, by the rule ``"min"`` or ``"1se"``."""
@@ -135,14 +138,13 @@ def cross_validate(
     shape = Penalty(rho=1.0, l1_ratio=l1_ratio, factors=factors)
     unit, grid = prepared(model, shape, rhos)
     labels = fold_labels(model, folds, rng)
-    distinct, places = np.unique(-grid, return_inverse=True)
     scheme = folds if isinstance(folds, str) else None
-    errors = _errors(unit, shape, -distinct, labels, scheme).take(places, axis=1)
+    errors = in_order(grid, lambda rhos: _errors(unit, shape, rhos, labels, scheme).T).T
     share = np.bincount(labels + 1, model.design.share)[1:]
     share = share[share > 0]
     with np.errstate(invalid="ignore", over="ignore"):
         mean = share @ errors
-        se = np.sqrt(share @ (errors - mean) ** 2 / (len(share) - 1))
+        se = np.sqrt(share @ np.square(spread := errors - mean, out=spread) / (len(share) - 1))
     if not np.isfinite(mean).any():
         raise FitError(
             "the held-out deviance overflows at every penalty; look for extreme values in X"

@@ -13,7 +13,8 @@ from ...problem.families import Poisson
 from ...problem.model import Model
 from ...problem.results import Result
 from ...solving.fitting import solve, steadied_fit
-from ...solving.folds import fold_labels, scoring_deviance, unit_labels
+from ...solving.folds import fold_labels, unit_labels
+from ...solving.held_out import scoring_deviance
 
 FOLDS, GROUPS = 5, 10
 PLENTY = 20_000  # with more rows (or events) than this, the tuning inside each fold uses three
@@ -111,5 +112,5 @@ def performance(model: Model, l1_ratio: float, rule: str, rng: np.random.Generat
         else:
             fits["penalized"] = steadied_fit(training, None)
         for name, fit in fits.items():
-            found[name][held] = fit.applied_to(model.X[held], model.names)
+            found[name][held] = fit.applied_to(model.take(held).X, model.names)
     return Performance(model, found, steadied)
