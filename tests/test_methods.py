@@ -281,6 +281,9 @@ def test_a_tuned_penalty_cannot_be_laundered():
     for misuse in (
         lambda: cp.selective(curve.path[curve.mean.argmin()]),
         lambda: cp.selective(cp.path(model, l1_ratio=1, rhos=[curve.rho_min])[0]),
+        lambda: cp.selective(cp.fit(model, cp.lasso(lam=model.n * curve.rho_min))),
+        lambda: cp.selective(cp.fit(model, cp.lasso(rho=round(curve.rho_min / 2, 3)))),
+        lambda: cp.split(model, cp.lasso(lam=curve.rho_min * 40), rng=0),
         lambda: cp.split(model, curve.penalty(), rng=0),
         lambda: cp.conformal(model, model.X, curve.penalty(), rng=0),
     ):

@@ -14,8 +14,6 @@ import numpy as np
 
 from .checks import Array
 
-BLOCK = 4000  # rows worked on at a time, so that they stay in the cache
-
 
 @dataclass(frozen=True, eq=False)
 class Design:
@@ -129,11 +127,13 @@ def outer_sum(columns: Array, weights: Array) -> Array:
     for rows in blocks(columns.shape[-1]):
         scaled = columns[..., rows] * weights[..., rows]
         total += scaled @ (scaled if symmetric else columns[..., rows]).mT
+        del scaled  # before the next is made
     return total
 
 
-def blocks(n: int, size: int = BLOCK) -> Iterator[slice]:
-    """Cut n rows into short runs."""
+def blocks(n: int) -> Iterator[slice]:
+    """Cut n rows into runs that are short enough for the cache, and small beside the whole."""
+    size = min(max(n // 2 + 1, 1000), 4000)
     return (slice(first, first + size) for first in range(0, n, size))
 
 

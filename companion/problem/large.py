@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from operator import iadd
+from operator import iadd, imul
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import scipy  # which loads scipy.sparse only when it is first used
 from .checks import Array, dense, is_sparse
 from .design import Design, blocks, with_intercept
 
-LARGE = 500_000  # entries
+LARGE = 200_000  # entries
 FAR = 30  # a mean this many standard deviations from zero would cost digits
 
 
@@ -96,7 +96,7 @@ class LargeDesign(Design):
                 Z *= root[rows]
             return Z @ Z.T
 
-        return self._scaled(most * reduce(iadd, map(part, blocks(len(weights)))))
+        return self._scaled(imul(reduce(iadd, map(part, blocks(len(weights)))), most))
 
     def _scaled(self, matrix: Array) -> Array:
         matrix[1:] *= self.unit[:, None]

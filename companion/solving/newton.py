@@ -45,9 +45,9 @@ class Newton:
             slope = design.average(score) - objective.pull(theta)
             step = minimize_quadratic(hessian, ridge, objective.l1, slope, theta) - theta
             move = design.combine(step)
-            size = (
-                np.abs(step if objective.smooth else move).max(-1, keepdims=True) / self.unit
-            ).max()
+            del hessian
+            longest = np.abs(step if objective.smooth else move).max(-1, keepdims=True)
+            size = (longest / self.unit).max()
             # A step is off by the share by which the curvature has changed since the Hessian was
             # taken, and in every family that is at most the distance that eta has moved.
             error = size * (0.1 if self.linear or objective.smooth else age + size / 2)
@@ -90,6 +90,7 @@ class Newton:
             age = 0 if self.linear else np.abs(eta - self.hessian_at).max()
             if age < self.patience:
                 return self.hessian, age
+            self.hessian = None  # to make room for the next
         if eta.ndim == 1 and self.model.p > max(self.model.n, 300):
             self.hessian = WideHessian(design.columns, design.share * curvature)
         else:

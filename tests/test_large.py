@@ -1,0 +1,144 @@
+"""Large inputs take shortcuts. Each is held against the plain conditions for a minimum."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.sparse import csr_array
+from sklearn.linear_model import Lasso
+
+import companion as cp
+from companion.problem.design import Design
+from companion.problem.large import LargeDesign, SparseDesign
+from companion.solving import held_out, screening
+from problems import families, random_data, random_model, seeds, violation
+
+
+def portfolio(n=6000, levels=15):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({name: rng.integers(levels, size=n) for name in "abc"})
+    frame = frame.map("level {}".format).assign(
+        value=rng.normal(size=n).clip(0),  # zero in half the rows, so rows differ in length
+        year=rng.integers(2015, 2020, n),
+        exposure=rng.random(n) * (np.arange(n) > 5),
+        weight=rng.uniform(0.5, 2, n),
+    )
+    return frame.assign(claims=rng.poisson(frame.exposure * np.exp(0.3 * frame.value)))
+
+
+def from_formula(text, frame, family="poisson"):
+    model = cp.Model.from_formula(
+        text, frame, family, standardize=True, weights="weight", exposure="exposure"
+    )
+    assert isinstance(model.design, SparseDesign)
+    return model
+
+
+@given(seeds, st.booleans(), st.sampled_from([0, 20, 1e9]), st.booleans())
+def test_a_large_design_is_the_plain_one(seed, sparse, mean, weighted):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(50, 5)) * (rng.random((50, 5)) < 0.5) * [1e-9, 1, 1, 1, 1e9]
+    X[:, 1] += mean
+    X[:, 2] = 0.1
+    weights = rng.random(50) * (np.arange(50) > 3) if weighted else np.ones(50)
+    plain = Design.of(X, weights, intercept=True)
+    large = SparseDesign.around(csr_array(X), weights) if sparse else LargeDesign.around(X, weights)
+    theta, values = rng.normal(size=6), rng.random(50)
+    Z, share = plain.columns, plain.share
+    assert large.sd == pytest.approx(plain.sd, rel=1e-10, abs=0)
+    assert large.mean == pytest.approx(plain.mean, rel=1e-10, abs=0)
+    for found, expected in [
+        (large.columns, Z),
+        (large.combine(theta), theta @ Z),
+        (large.average(values), Z @ (share * values)),
+        (large.gram, Z * share @ Z.T),
+        (large.hessian(None), Z * share @ Z.T),
+        (large.hessian(values), Z * share * values @ Z.T),
+    ]:
+        assert found == pytest.approx(expected, abs=1e-10)
+
+
+@pytest.mark.parametrize("text", ["a + b + c + value + year", "a * value + b + bs(year, df=4)"])
+def test_a_sparse_formula_gives_the_dense_fit_and_sandwich(text):
+    frame = portfolio()
+    model = from_formula(f"claims ~ {text}", frame)
+    with np.errstate(divide="ignore"):
+        options = {"weights": frame.weight, "offset": np.log(frame.exposure)}
+    columns = model.encoding.columns(frame)  # which formulaic builds densely
+    same = cp.Model(columns, frame.claims, "poisson", standardize=True, **options)
+    assert np.array_equal(model.X, same.X)
+    lasso = cp.fit(model, cp.lasso(rho=1e-3))
+    assert violation(same, lasso.intercept, lasso.coef, 1e-3, 1) < 1e-8
+    ours, theirs = (cp.sandwich(cp.fit(m, cp.ridge(rho=0.01))) for m in (model, same))
+    assert ours.se == pytest.approx(theirs.se, rel=1e-8)
+    assert ours.fit.predict(frame[:9]) == pytest.approx(
+        theirs.fit.predict(same.X[:9], options["offset"].to_numpy()[:9])
+    )
+    ours, theirs = (
+        cp.cross_validate(m, l1_ratio=0.5, rhos=[0.1, 1e-3], folds=3, rng=0) for m in (model, same)
+    )
+    assert ours.mean == pytest.approx(theirs.mean, rel=1e-7)
+
+
+def test_a_sparse_hessian_keeps_collinear_levels_exactly_collinear():
+    frame = portfolio(100_000, 6).assign(weight=1, exposure=1)
+    hessian = from_formula("claims ~ a + b", frame).design.hessian(None)
+    assert np.abs(np.linalg.eigvalsh(hessian)[:2]).max() < 1e-14
+
+
+def test_a_large_formula_still_names_a_bad_column():
+    with pytest.raises(ValueError, match=r"log\(value\).*finite"):
+        from_formula("claims ~ a + b + c + log(value)", portfolio())
+
+
+@settings(max_examples=15)
+@given(seeds, families, st.sampled_from([0.5, 1]))
+def test_screened_fits_meet_the_conditions(seed, family, mix):
+    model = random_model(seed, family, n=40, p=5 * screening.SPARE, unpenalized=["x300"])
+    rhos = cp.path(model, l1_ratio=mix).rhos[::20]
+    factors = np.arange(model.p) != 299
+    for rho in rhos:
+        fit = cp.fit(model, cp.elastic_net(rho=rho, l1_ratio=mix))
+        assert violation(model, fit.intercept, fit.coef, rho, mix, factors) < 1e-8
+
+
+def test_screening_finds_a_column_that_looks_useless_at_first():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 1000))
+    X[:, 1] = X[:, 0] + 0.3 * X[:, 1]
+    X -= X.mean(0)
+    y = X[:, 1] - X[:, 0] * (X[:, 0] @ X[:, 1]) / (X[:, 0] @ X[:, 0])
+    assert abs(X[:, 0] @ y) < 1e-9
+    fit = cp.fit(cp.Model(X, y, standardize=False), cp.lasso(rho=0.01))
+    assert fit.coef[0] < -0.5
+    assert fit.coef == pytest.approx(Lasso(0.01, tol=1e-12).fit(X, y).coef_, abs=1e-7)
+
+
+def test_screening_ends_when_hundreds_of_columns_tie():
+    data = random_data(0, n=30, p=2)
+    model = cp.Model(np.tile(data["X"], 400), data["y"], standardize=True)
+    with pytest.warns(UserWarning, match="not unique"):
+        fit = cp.fit(model, cp.lasso(rho=0.01))
+    assert violation(model, fit.intercept, fit.coef, 0.01, 1) < 1e-8
+
+
+@pytest.mark.parametrize("correlation", [0, 0.95])
+def test_the_homotopys_shortlist_misses_no_column(monkeypatch, correlation):
+    population = cp.Population(np.r_[2, -1, np.zeros(1198)], intercept=0, correlation=correlation)
+    model = population.sample(60, rng=0, standardize=True)
+    monkeypatch.setattr(held_out, "_alone", None)  # which would cover for a miss
+    assert np.isfinite(cp.cross_validate(model, l1_ratio=1, folds=3, rng=0).mean).all()
+
+
+@pytest.mark.parametrize("shape", [(30_000, 10), (3000, 100), (100, 3000)])
+@pytest.mark.parametrize("penalty", [cp.ridge(rho=0.1), cp.lasso(rho=0.05)], ids=str)
+def test_a_fit_needs_less_than_three_times_the_memory_of_x(shape, penalty):
+    data = random_data(0, "binomial", *shape)
+    tracemalloc.start()
+    cp.fit(cp.Model(data["X"], data["y"], "binomial", standardize=True), penalty)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3 * data["X"].nbytes
