@@ -45,14 +45,17 @@ def _glum(family: str, **settings: object) -> GeneralizedLinearRegressor:
 
 
 def glum_path(
-    X: ndarray, y: ndarray, family: str, mix: float, rhos: ndarray, tol: float
+    X: object,
+    y: ndarray | None,
+    family: str,
+    mix: float,
+    rhos: ndarray,
+    tol: float,
+    **options: object,
 ) -> ndarray:
     """A path's coefficients."""
-    return (
-        _glum(family, alpha=list(rhos), alpha_search=True, l1_ratio=mix, gradient_tol=tol)
-        .fit(X, y)
-        .coef_path_
-    )
+    grid = {"alpha": list(rhos), "alpha_search": True}
+    return _glum(family, **grid, l1_ratio=mix, gradient_tol=tol, **options).fit(X, y).coef_path_
 
 
 def glum_fit(

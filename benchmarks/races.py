@@ -169,6 +169,17 @@ def formula(n: int, levels: int) -> Race:
     )
 
 
+def formula_path(n: int, levels: int) -> Race:
+    """An elastic-net Poisson path on the same kind of DataFrame."""
+    frame, text = data.portfolio(n, levels), "claims ~ value + a + b + c"
+    model = partial(cp.Model.from_formula, text, frame, "poisson", standardize=False)
+    rhos = cp.path(model(), l1_ratio=0.5).rhos
+    return Race(
+        lambda: cp.path(model(), l1_ratio=0.5, rhos=rhos).coefs,
+        {"glum": partial(peers.glum_path, frame, None, "poisson", 0.5, rhos, formula=text)},
+    )
+
+
 def dummies(n: int, levels: int) -> Race:
     """The same as a dense array of dummies, with an elastic net."""
     frame = data.portfolio(n, levels)
@@ -258,4 +269,9 @@ RACES: list[tuple[str, float, Callable[[], Race]]] = [
     ("other: 301 dummy columns as an array, 50,000 rows", 1, partial(dummies, 50_000, 100)),
     ("other: formula with 31 columns, 70,000 rows", 1, partial(formula, 70_000, 10)),
     ("other: formula with 301 columns, 50,000 rows", 1, partial(formula, 50_000, 100)),
+    ("other: formula path with 46 columns, 10,000 rows", 1, partial(formula_path, 10_000, 15)),
+    ("other: one lasso fit, 10,000 × 1,500", 1, partial(single, 10_000, 1500, "gaussian", 1, 0.03)),
+    ("other: one ridge fit, 400 × 4,000", 1, partial(single, 400, 4000, "gaussian", 0, 0.5)),
+    ("other: Poisson elastic-net path, 400 × 1,200", 1, partial(path, 400, 1200, "poisson")),
+    ("other: lasso 10-fold, 90 × 4,500", 1, partial(ten_fold, 90, 4500, correlation=0)),
 ]

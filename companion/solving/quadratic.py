@@ -1,6 +1,6 @@
 """The penalized quadratic problem that every Newton step solves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -54,6 +54,7 @@ class WideHessian(Hessian):
     """With more columns than rows, H = Z diag(weights) Z' is never formed; `matrix` is Z."""
 
     weights: Array
+    kernels: dict[bytes, Array] = field(default_factory=dict)  # the latest, for the next step
 
     @cached_property
     def diagonal(self) -> Array:
@@ -75,7 +76,10 @@ class WideHessian(Hessian):
             return step
         used = _few(firm)
         Z, give = self.matrix[used], np.where(firm, 1 / ridge, 0)[used]
-        kernel = np.eye(len(root)) + outer_sum(Z.T, give) * root * root[:, None]
+        if (key := (firm * ridge).tobytes()) not in self.kernels:
+            self.kernels.clear()
+            self.kernels[key] = np.eye(len(root)) + outer_sum(Z.T, give) * root * root[:, None]
+        kernel = self.kernels[key]
         solved = np.linalg.solve(kernel, np.column_stack([root * ((give * slope[used]) @ Z), B.T]))
         step[rest] = _solve(B @ solved[:, 1:], ridge[rest], slope[rest] - B @ solved[:, 0])
         moved = root * (solved[:, 0] + solved[:, 1:] @ step[rest])
