@@ -91,6 +91,16 @@ def test_one_run_reports_every_fault(path, notebook):
     )
 
 
+def test_a_later_comment_sees_the_variables_that_the_chapter_ends_with(path, notebook):
+    notebook.cells[1].source = "0<!-- later check: y0 == 0 --><!-- later = y0 -->"
+    assert execute.run(notebook, path).wrong_statements == []
+    notebook.cells[1].source = "4.714<!-- later = y0 --><!-- later check: y0 > 4 -->"
+    assert execute.run(notebook, path).wrong_statements == [
+        "tiny, cell 2, line 1: `y0 > 4` is claimed, but computed [False]",
+        "tiny, cell 2, line 1: `y0` stated 4.714, computed 0",
+    ]
+
+
 def test_a_cell_that_raises_is_reported_and_nothing_is_stored(tmp_path):
     path = tmp_path / "broken.ipynb"
     nbformat.write(new_notebook(cells=[new_code_cell("1 / 0")]), path)

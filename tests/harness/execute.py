@@ -48,6 +48,7 @@ def run(stored, path):
                 message = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
                 return Run(notebook, [f"{place(path.stem, index)}: {message}"], wrong)
             wrong += _wrong(client, [each for each in stated if each.cell == index])
+        wrong += _wrong(client, [each for each in stated if each.cell == -1])
     return Run(notebook, [], wrong)
 
 

@@ -6,19 +6,23 @@ from dataclasses import dataclass, field
 from . import literals, markup
 from .book import place
 
-_COMMENT = re.compile(r"\s*(?P<word>=(?!=)|check:|given:|given throughout:)(?P<body>.+)", re.DOTALL)
+_COMMENT = re.compile(
+    r"\s*(?P<later>later (?!given))?(?P<word>=(?!=)|check:|given:|given throughout:)(?P<body>.+)",
+    re.DOTALL,
+)
 _GAPS = {  # what may stand between a number, or a piece of mathematics, and its comment
     "number": re.compile(r"[^\W\d]*[*_]*"),  # a unit, or the end of emphasis
     "inline": re.compile(r"[*_]*"),
     "display": re.compile(r"[ ]*(?:\n[ >]*)+"),
 }
+_ANNOUNCES_RESULT = re.compile(r"\b(?:is|are|equals|gives|leaves|tends to|has variance)\s+[-−]?\Z")
 
 
 @dataclass(frozen=True)
 class Statement:
     """A comment to evaluate. With no `numbers` it is a claim, which must be true."""
 
-    cell: int
+    cell: int  # after which it is evaluated; -1, the last, if it is marked "later"
     where: str
     expression: str
     numbers: tuple = ()  # every number that the comment covers
@@ -103,14 +107,15 @@ class _Reader:
         if not match:
             return
         body = " ".join(line.strip() for line in match["body"].strip().split("\n"))
+        cell = -1 if match["later"] else self.cell
         if match["word"].startswith("given"):
             self.declare(comment, body, throughout="throughout" in match["word"])
         elif self.cell is None:
             self.fail(comment.start, f"<!--{comment.content}--> cannot be run here: state givens")
         elif match["word"] == "=":
-            self.ties[comment] = body
+            self.ties[comment] = cell, body
         else:
-            self.page.statements.append(Statement(self.cell, self.at(comment.start), body))
+            self.page.statements.append(Statement(cell, self.at(comment.start), body))
 
     def fault_in(self, comment, match):
         """Why a comment is misspelt or would spoil the page, if it is or would."""
@@ -163,17 +168,26 @@ class _Reader:
         required = [
             number
             for number in numbers
-            if not number.trivial and self.givens.get(number.magnitude, span.end) > span.start
+            if (not number.trivial or self.reads_as_result(span))
+            and self.givens.get(number.magnitude, span.end) > span.start
         ]
         if comment := self.tie_after(span) if numbers else None:
-            expression = self.ties.pop(comment)
+            cell, expression = self.ties.pop(comment)
             self.page.statements.append(
-                Statement(self.cell, self.at(span.start), expression, (*numbers,), (*required,))
+                Statement(cell, self.at(span.start), expression, (*numbers,), (*required,))
             )
         elif required:
             listed = ", ".join(number.text for number in required)
             context = " ".join(self.source[max(span.start - 30, 0) : span.end].split())
             self.fail(span.start, f"{listed} is neither computed nor given, in: {context[-90:]}")
+
+    def reads_as_result(self, span):
+        """Whether a lone digit follows a word such as "is", or fills a cell of a table."""
+        if self.cell is None or not re.fullmatch(r"[-−]?[0-9]", span.content):
+            return False
+        before, after = self.prose[: span.start], self.prose[span.end :]
+        fills_cell = re.search(r"\| *[-−]?\Z", before) and re.match(r" *\|", after)
+        return bool(fills_cell or _ANNOUNCES_RESULT.search(before))
 
     def tie_after(self, span):
         """The comment holding the values of a number or formula, if it has one."""
@@ -183,7 +197,8 @@ class _Reader:
 
     def gap(self, span, comment):
         """The text between a span and a later comment, less any claims."""
-        return re.sub(r"<!--\s*check:.*?-->", "", self.source[span.end : comment.start], flags=re.S)
+        between = self.source[span.end : comment.start]
+        return re.sub(r"<!--\s*(later )?check:.*?-->", "", between, flags=re.S)
 
     def at(self, position):
         line = self.source.count("\n", 0, position) + 1
