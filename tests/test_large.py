@@ -89,6 +89,41 @@ def test_a_sparse_hessian_keeps_collinear_levels_exactly_collinear():
     assert np.abs(np.linalg.eigvalsh(hessian)[:2]).max() < 1e-14
 
 
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+@pytest.mark.parametrize("text", ["density", "centimetres + inches", "usual"])
+def test_a_sparse_lasso_copes_with_numbers_that_other_columns_imply(text, family):
+    rng, n = np.random.default_rng(0), 200_000
+    area, height = rng.integers(8, size=n), rng.normal(170, 7, n).round()
+    frame = pd.DataFrame({"area": pd.Categorical(area), "density": rng.normal(3, 1, 8)[area]})
+    frame = frame.assign(centimetres=height, inches=height / 2.54)
+    frame["usual"] = pd.Categorical(rng.random(n) < 0.9995)
+    frame["y"] = rng.poisson(np.exp(0.1 * frame.density + 0.01 * (height - 170)))
+    model = cp.Model.from_formula(f"y ~ area + {text}", frame, family, standardize=True)
+    assert isinstance(model.design, SparseDesign)
+    assert np.linalg.eigvalsh(model.design.hessian(None))[0] > -1e-13
+    fit = cp.path(model, l1_ratio=1, rhos=[1e-5])[0]
+    assert violation(model, fit.intercept, fit.coef, 1e-5, 1) < 1e-8
+
+
+def test_a_weak_sparse_ridge_treats_copies_of_a_column_alike():
+    frame = portfolio(50_000).assign(x=lambda frame: 0.1 * frame.year - 198)
+    model = cp.Model.from_formula("claims ~ a + x + I(3 * x)", frame, standardize=True)
+    coef = cp.fit(model, cp.ridge(rho=1e-9)).coef
+    assert coef[-2] == pytest.approx(3 * coef[-1], rel=1e-4)
+
+
+def test_a_constant_stays_constant_over_millions_of_sparse_rows():
+    n = 8_000_000
+    X = csr_array((np.full(n, 0.7), np.zeros(n, np.int32), np.arange(n + 1, dtype=np.int32)))
+    assert SparseDesign.around(X, np.ones(n)).sd == 0
+
+
+def test_whole_numbers_from_a_large_formula_become_floats():
+    frame = pd.DataFrame({"x": np.tile([-1e10, 1e10], 100_000), "y": 1.0})  # squares overflow
+    model = cp.Model.from_formula("y ~ I(x.astype('int64'))", frame, standardize=True)
+    assert model.design.sd == pytest.approx(1e10)
+
+
 def test_a_large_formula_still_names_a_bad_column():
     with pytest.raises(ValueError, match=r"log\(value\).*finite"):
         from_formula("claims ~ a + b + c + log(value)", portfolio())

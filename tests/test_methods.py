@@ -1,5 +1,9 @@
 """Resampling, splitting, debiasing and prediction, each checked the long way."""
 
+import copy
+import pickle
+import statistics
+
 import numpy as np
 import pytest
 import statsmodels.api as sm
@@ -289,6 +293,19 @@ def test_a_tuned_penalty_cannot_be_laundered():
     ):
         with pytest.raises(ValueError, match="tuned on"):
             misuse()
+
+
+def test_a_tuned_strength_is_a_number_that_remembers_only_its_own_responses():
+    model = random_model(0)
+    rho = cp.cross_validate(model, l1_ratio=1, rng=0).rho_min
+    plain = float(rho)
+    assert (rho * 3, 3 * rho, rho / 3) == (plain * 3, 3 * plain, plain / 3)
+    assert round(rho, 4) == round(plain, 4)
+    for same in (pickle.loads(pickle.dumps(rho)), copy.deepcopy(rho)):
+        assert cp.fit(model, cp.lasso(rho=same)).tuned
+    assert cp.path(model, l1_ratio=1, rhos=[1.0, rho])[1].tuned
+    assert not cp.fit(random_model(1), cp.lasso(rho=rho)).tuned
+    assert cp.fit(model, cp.lasso(rho=statistics.mean([rho, rho]))).penalty.rho == plain
 
 
 def test_residual_bootstrap_allows_for_the_fitted_parameters():

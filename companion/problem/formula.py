@@ -162,7 +162,7 @@ def _predictors(terms: Any, data: pd.DataFrame) -> tuple[ModelSpec, pd.DataFrame
     X = csr_array(matrix[:, matrix.shape[1] - len(names) :])
     sizes = np.abs(X.data)
     ordinary = 1e-50 < sizes.min(initial=1, where=sizes > 0) and sizes.max(initial=1) < 1e50
-    if ordinary and comb(np.diff(X.indptr).max() + 1, 2) <= X.shape[1]:
+    if ordinary and X.dtype == float and comb(np.diff(X.indptr).max() + 1, 2) <= X.shape[1]:
         return spec, SparseTable(X, names)
     return spec, _table(spec, matrix.toarray())  # Model names any column that is not ordinary
 

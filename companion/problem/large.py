@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import iadd, imul
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import scipy  # which loads scipy.sparse only when it is first used
@@ -12,7 +12,6 @@ from .checks import Array, dense, is_sparse
 from .design import Design, blocks, with_intercept
 
 LARGE = 200_000  # entries
-FAR = 30  # a mean this many standard deviations from zero would cost digits
 
 
 def design_of(X: Any, weights: Array, intercept: bool) -> Design:
@@ -28,18 +27,20 @@ class LargeDesign(Design):
 
     lift: Array
     unit: Array
+    FAR: ClassVar = 30  # a mean this many standard deviations from zero would cost digits
 
     @classmethod
     def around(cls, X: Any, weights: Array) -> "LargeDesign":
         """Measure the columns, moving only those whose mean dwarfs their spread."""
         share = weights / weights.sum()
         lift, variance = cls._moments(X, share)
-        shift = np.where(lift**2 > FAR**2 * variance, lift, 0)
+        shift = np.where(lift**2 > cls.FAR**2 * variance, lift, 0)
         if shift.any():
             X = cls._shifted(X, shift)
             lift, variance = cls._moments(X, share)
         mean, sd = shift + lift, np.sqrt(np.maximum(variance, 0))
-        sd[sd <= 1e-15 * np.abs(mean)] = 0
+        # A column is constant if its spread is rounding, in its values or in the sums over them.
+        sd[(sd <= 1e-15 * np.abs(mean)) | (variance <= 1e-15 * len(share) * lift**2)] = 0
         scale = np.where(sd > 0, sd, 1)
         return cls(X, share, mean, scale, mean, sd, lift, (sd > 0) / scale)
 
@@ -104,9 +105,19 @@ class LargeDesign(Design):
         return matrix
 
 
+class _Slot(NamedTuple):
+    """One entry from each row of a sparse matrix."""
+
+    column: Array
+    value: Array
+    indicator: bool  # whether the entries were all 0 or 1
+
+
 @dataclass(frozen=True, eq=False)
 class SparseDesign(LargeDesign):
     """For X with few nonzero entries in each row, as factors give: the zeros cost nothing."""
+
+    FAR: ClassVar = 5  # its Hessian is centred after summing, which costs twice the digits
 
     @staticmethod
     def _moments(X: Any, share: Array) -> tuple[Array, Array]:
@@ -118,30 +129,63 @@ class SparseDesign(LargeDesign):
         return X - scipy.sparse.csr_array(shift[None])[np.zeros(X.shape[0], int)]
 
     @cached_property
-    def _slots(self) -> list[tuple[Array, Array]]:
-        """The column and the value of each row's first nonzero entry, its second, and so on."""
+    def _sizes(self) -> Array:
+        """For each column, the power of two just above its root mean square."""
+        return np.ldexp(1.0, np.frexp(np.hypot(self.sd, self.lift))[1])
+
+    @cached_property
+    def _slots(self) -> list[_Slot]:
+        """Each row's first nonzero entry, its second, and so on, over its column's size."""
         X, counts = self.held, np.diff(self.held.indptr)
-        first = X.indptr[:-1].astype(np.intp)
-        return [
-            (
-                X.indices.take(first + k, mode="clip").astype(np.intp),
-                X.data.take(first + k, mode="clip") * (k < counts),
-            )
-            for k in range(counts.max())
-        ]
+        first, slots = X.indptr[:-1].astype(np.intp), []
+        for k in range(counts.max()):
+            column = X.indices.take(first + k, mode="clip").astype(np.intp)
+            value = X.data.take(first + k, mode="clip") * (k < counts)
+            indicator = bool(((value == 0) | (value == 1)).all())
+            slots.append(_Slot(column, np.divide(value, self._sizes[column], out=value), indicator))
+        return slots
 
     def hessian(self, curvature: Array | None) -> Array:
-        weights, p = self.share * (1 if curvature is None else curvature), len(self.unit)
-        # Rounded like this the weights add without error, so collinear levels stay exactly so.
+        # Adding a row at a time would pile up rounding errors, and collinear columns would come
+        # out with negative curvature. Rounded like this, the weights add without error.
+        curvature = np.ones(1) if curvature is None else curvature
+        weights, p = self.share * curvature, len(self.unit)
         total = weights.sum()
         weights = np.where(weights > 1e-13 * total, weights + total - total, weights)
-        half = np.zeros((p, p))
-        for k, (column, value) in enumerate(self._slots):
-            row, weighted = p * column, weights * value
-            for other_column, other_value in self._slots[k:]:
-                np.add.at(half.ravel(), row + other_column, weighted * other_value)
-        sums, total = self.held.T @ weights, weights.sum()
+        limit = np.max(curvature * (self.share > 0))  # no sum of terms can exceed it
+        half, sums = _Sums(p * p, limit), _Sums(p, limit)
+        for rows in blocks(len(weights)):
+            for k, one in enumerate(self._slots):
+                row, weighted = p * one.column[rows], weights[rows] * one.value[rows]
+                sums.add(one.column[rows], weighted, rounded=one.indicator)
+                for other in self._slots[k:]:
+                    places, terms = row + other.column[rows], weighted * other.value[rows]
+                    half.add(places, terms, rounded=one.indicator and other.indicator)
+        products = half.total().reshape(p, p) * self._sizes * self._sizes[:, None]
+        return self._around_lift(weights.sum(), sums.total() * self._sizes, products)
+
+    def _around_lift(self, total: float, sums: Array, half: Array) -> Array:
+        """The Hessian, from the weighted sums of 1, of x, and of one triangle of x x'."""
         first = sums - total * self.lift
         inner = half + half.T - np.diag(half.diagonal())
         inner -= np.outer(self.lift, first) + np.outer(sums, self.lift)
-        return self._scaled(np.block([[total, first], [first[:, None], inner]]))
+        return self._scaled(np.block([[np.array(total), first], [first[:, None], inner]]))
+
+
+class _Sums:
+    """Running sums that stay below `limit`. Each term's leading digits are added exactly."""
+
+    def __init__(self, count: int, limit: float) -> None:
+        self.leading, self.rest, self.pad = np.zeros(count), np.zeros(count), 4 * limit
+
+    def add(self, places: Array, terms: Array, *, rounded: bool) -> None:
+        """Add each term at its place. Terms that are `rounded` already have no other digits."""
+        if not rounded:
+            leading = terms + self.pad - self.pad
+            np.add.at(self.rest, places, terms - leading)
+            terms = leading
+        np.add.at(self.leading, places, terms)
+
+    def total(self) -> Array:
+        """The sums."""
+        return self.leading + self.rest

@@ -20,7 +20,7 @@ class Tuning(Enum):
 class Tuned(float):
     """A strength that remembers the responses it was chosen on, even if rescaled or rounded."""
 
-    y: Array
+    y: Array = np.zeros(0)  # for a copy made as type(x)(value), which `statistics.mean` does
 
     @classmethod
     def on(cls, y: Array, strength: Any) -> Any:
