@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse import csr_array
@@ -14,6 +15,7 @@ import companion as cp
 from companion.problem.design import Design
 from companion.problem.large import LargeDesign, SparseDesign
 from companion.solving import held_out, screening
+from companion.solving.fitting import solve
 from problems import families, random_data, random_model, seeds, violation
 
 
@@ -37,12 +39,12 @@ def from_formula(text, frame, family="poisson"):
     return model
 
 
-@given(seeds, st.booleans(), st.sampled_from([0, 20, 1e9]), st.booleans())
+@given(seeds, st.booleans(), st.sampled_from([0, 20, 1e9, -1e9]), st.booleans())
 def test_a_large_design_is_the_plain_one(seed, sparse, mean, weighted):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(50, 5)) * (rng.random((50, 5)) < 0.5) * [1e-9, 1, 1, 1, 1e9]
     X[:, 1] += mean
-    X[:, 2] = 0.1
+    X[:, 2] = rng.choice([0.3, 0.1 + 0.2], 50) * 2.0**60  # constant, but for rounding
     weights = rng.random(50) * (np.arange(50) > 3) if weighted else np.ones(50)
     plain = Design.of(X, weights, intercept=True)
     large = SparseDesign.around(csr_array(X), weights) if sparse else LargeDesign.around(X, weights)
@@ -52,6 +54,7 @@ def test_a_large_design_is_the_plain_one(seed, sparse, mean, weighted):
     assert large.mean == pytest.approx(plain.mean, rel=1e-10, abs=0)
     for found, expected in [
         (large.columns, Z),
+        (large.block(slice(20, 30)), Z[:, 20:30]),
         (large.combine(theta), theta @ Z),
         (large.average(values), Z @ (share * values)),
         (large.gram, Z * share @ Z.T),
@@ -124,9 +127,67 @@ def test_whole_numbers_from_a_large_formula_become_floats():
     assert model.design.sd == pytest.approx(1e10)
 
 
-def test_a_large_formula_still_names_a_bad_column():
-    with pytest.raises(ValueError, match=r"log\(value\).*finite"):
-        from_formula("claims ~ a + b + c + log(value)", portfolio())
+@pytest.mark.parametrize(
+    ("term", "message"),
+    [
+        ("log(value)", r"log\(value\).*finite"),
+        ("I(value * 1e70)", "value.*change its units"),
+        ("I(value * 1e-70)", "value.*change its units"),
+    ],
+)
+def test_a_large_formula_still_names_a_bad_column(term, message):
+    with pytest.raises(ValueError, match=message):
+        from_formula(f"claims ~ a + b + c + {term}", portfolio())
+
+
+def test_a_sparse_hessian_keeps_a_level_with_hardly_any_curvature():
+    model = from_formula("claims ~ a + b + c", portfolio())
+    curvature = 1e-14 + (model.X[:, 0] == 0)
+    Z = model.X[:, 0] / model.design.sd[0]  # the first level's column, left uncentred
+    direction = np.r_[model.design.mean[0] / model.design.sd[0], 1, np.zeros(model.p - 1)]
+    assert direction @ model.design.hessian(curvature) @ direction == pytest.approx(
+        model.design.share * curvature @ Z**2, rel=0.05, abs=0
+    )
+
+
+def test_a_sparse_factors_baseline_has_the_most_exposure():
+    frame = portfolio()
+    rarest = frame.a.value_counts().idxmin()
+    frame["exposure"] *= np.where(frame.a == rarest, 10, 1)
+    assert f"a[{rarest}]" in cp.fit(from_formula("claims ~ a + b + c", frame)).model.baselines
+
+
+def test_a_sparse_models_rows_and_columns_come_in_the_order_asked_for():
+    model, order = from_formula("claims ~ a + b + c + value", portfolio()), np.array([45, 7, 20])
+    X = model.X
+    assert np.array_equal(model.take(order).X, X[order])
+    assert np.array_equal(model.select(order).X, X[:, order])
+
+
+def test_a_large_fit_without_an_intercept():
+    data = random_data(0, n=50_000)
+    X, y = data["X"], data["y"]
+    fit = cp.fit(cp.Model(X, y, standardize=False, intercept=False))
+    assert fit.coef == pytest.approx(np.linalg.lstsq(X, y)[0])
+
+
+def test_clusters_and_folds_that_span_several_blocks_of_rows():
+    data, groups = random_data(0, n=9000), np.arange(9000) % 30
+    model = cp.Model(data["X"], data["y"], standardize=True, clusters=groups)
+    X, y, odd = sm.add_constant(model.X), model.y, groups % 2 == 1
+    peer = sm.OLS(y, X).fit(
+        cov_type="cluster", cov_kwds={"groups": groups, "use_correction": False}
+    )
+    assert cp.sandwich(cp.fit(model)).covariance == pytest.approx(peer.cov_params() * 30 / 29)
+    errors = [(y - sm.OLS(y[~held], X[~held]).fit().predict(X))[held] for held in (odd, ~odd)]
+    curve = cp.cross_validate(model, l1_ratio=0, rhos=[0], folds=odd)
+    assert curve.mean == pytest.approx(np.mean(np.square(errors)))
+
+
+def test_a_wide_ridge_path_meets_the_conditions():
+    model = random_model(0, "binomial", n=40, p=400)
+    for fit in cp.path(model, l1_ratio=0, rhos=[1e4, 3e3, 1e3, 100, 1]):
+        assert violation(model, fit.intercept, fit.coef, fit.penalty.rho, 0) < 1e-8
 
 
 @settings(max_examples=15)
@@ -150,6 +211,16 @@ def test_screening_finds_a_column_that_looks_useless_at_first():
     fit = cp.fit(cp.Model(X, y, standardize=False), cp.lasso(rho=0.01))
     assert fit.coef[0] < -0.5
     assert fit.coef == pytest.approx(Lasso(0.01, tol=1e-12).fit(X, y).coef_, abs=1e-7)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_screening_gives_up_on_ties_once_half_the_columns_are_in_play(monkeypatch, seed):
+    rounds, choose = iter(range(400 // screening.SPARE)), screening.Screened._choose
+    monkeypatch.setattr(screening.Screened, "_choose", lambda *a: (next(rounds), choose(*a)))
+    data = random_data(seed, n=30, p=2)
+    model = cp.Model(np.tile(data["X"], 400), data["y"], standardize=True)
+    fit = solve(model, cp.lasso(rho=0.01))
+    assert violation(model, fit.intercept, fit.coef, 0.01, 1) < 1e-8
 
 
 def test_screening_ends_when_hundreds_of_columns_tie():

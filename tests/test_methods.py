@@ -288,6 +288,7 @@ def test_a_tuned_penalty_cannot_be_laundered():
         lambda: cp.selective(cp.fit(model, cp.lasso(lam=model.n * curve.rho_min))),
         lambda: cp.selective(cp.fit(model, cp.lasso(rho=round(curve.rho_min / 2, 3)))),
         lambda: cp.split(model, cp.lasso(lam=curve.rho_min * 40), rng=0),
+        lambda: cp.selective(cp.fit(model, cp.conventions.from_budget(model, 0.1, l1_ratio=1))),
         lambda: cp.split(model, curve.penalty(), rng=0),
         lambda: cp.conformal(model, model.X, curve.penalty(), rng=0),
     ):
@@ -335,3 +336,65 @@ def test_degrees_of_freedom_for_clusters_and_small_samples():
     assert multiplier(cp.sandwich(cp.fit(model), small_sample=True)) == pytest.approx(
         t.ppf(0.975, df)
     )
+
+
+def test_the_bootstraps_standard_error_divides_by_one_less_than_the_resamples():
+    resamples = cp.bootstrap(cp.fit(random_model(0), RIDGE), replications=2, rng=0)
+    first, second = resamples.parameters
+    assert resamples.se == pytest.approx(np.abs(first - second) / np.sqrt(2))
+
+
+def test_p_values_and_small_sample_errors_for_counts():
+    model = random_model(0, "poisson", weights=None)
+    X, fit = sm.add_constant(model.X), cp.fit(model)
+    peer = sm.GLM(model.y, X, sm.families.Poisson(), model.offset).fit(tol=1e-13, cov_type="HC0")
+    assert cp.sandwich(fit).interval().p_values == pytest.approx(peer.pvalues)
+    pull = np.linalg.solve(X.T * peer.mu @ X, X.T)
+    terms = pull * peer.resid_response / np.sqrt(1 - peer.mu * (X @ pull).diagonal())
+    assert cp.sandwich(fit, small_sample=True).covariance == pytest.approx(terms @ terms.T)
+
+
+def test_conformal_equals_its_definition():
+    model = random_model(0, n=78)
+    first, second = parts.divide(model, 0.5, np.random.default_rng(0))
+    fit, new = cp.fit(first, RIDGE), model.X[:2]
+    errors = np.abs(second.y - fit.predict(second.X, second.offset)) * np.sqrt(second.weights)
+    interval = cp.conformal(model, new, RIDGE, level=0.9, offset=5, weights=4, rng=0)
+    margin = np.sort(errors)[35] / 2
+    assert ends(interval) == pytest.approx(fit.predict(new, 5)[:, None] + [-margin, margin])
+
+
+def test_jackknife_plus_does_not_depend_on_the_unit_of_weight():
+    X = random_data(0)["X"][:2]
+    plain, heavy = (
+        cp.jackknife_plus(
+            cp.fit(random_model(0, weights=np.full(80, weight)), RIDGE), X, offset=0, weights=weight
+        )
+        for weight in (1, 9)
+    )
+    assert ends(heavy) == pytest.approx(ends(plain))
+
+
+def test_normal_theory_prediction_from_ridge_against_its_hat_matrix():
+    model = random_model(0, n=12, weights=None, offset=None, standardize=False)
+    X = sm.add_constant(model.X)
+    hat = X @ np.linalg.solve(X.T @ X + np.diag([0, 9, 9, 9, 9]), X.T)
+    df = np.sum((np.eye(12) - hat) ** 2)
+    variance = np.sum((model.y - hat @ model.y) ** 2) / df * (1 + (hat**2).sum(1))
+    interval = cp.future(cp.fit(model, cp.ridge(lam=9)), model.X)
+    assert interval.width == pytest.approx(2 * t.ppf(0.975, df) * np.sqrt(variance))
+
+
+def test_split_carries_a_lam_over_at_the_first_parts_rho():
+    model = random_model(0, weights=None)
+    second = parts.divide(model, 0.25, np.random.default_rng(0))[1]
+    interval = cp.split(model, cp.ridge(lam=10), share=0.25, rng=0)
+    assert interval.estimate == pytest.approx(cp.fit(second, cp.ridge(rho=10 / 20)).parameters)
+
+
+def test_selection_without_an_intercept_is_least_squares_on_the_chosen_columns():
+    model = random_model(0, p=30, weights=None, offset=None, intercept=False)
+    fit = cp.fit(model, cp.lasso(rho=0.15))
+    chosen = model.X[:, fit.coef != 0]
+    assert 1 < chosen.shape[1] < 15
+    assert cp.selective(fit, sigma=1).estimate == pytest.approx(np.linalg.lstsq(chosen, model.y)[0])
