@@ -103,7 +103,9 @@ def test_a_sparse_lasso_copes_with_numbers_that_other_columns_imply(text, family
     frame["y"] = rng.poisson(np.exp(0.1 * frame.density + 0.01 * (height - 170)))
     model = cp.Model.from_formula(f"y ~ area + {text}", frame, family, standardize=True)
     assert isinstance(model.design, SparseDesign)
-    assert np.linalg.eigvalsh(model.design.hessian(None))[0] > -1e-13
+    for curvature in (1e-7, 1, 1e7):  # the areas add up to one, and `text` has a second such tie
+        hessian = model.design.hessian(np.full(n, curvature)) / curvature
+        assert np.abs(np.linalg.eigvalsh(hessian)[:2]).max() < 1e-13
     fit = cp.path(model, l1_ratio=1, rhos=[1e-5])[0]
     assert violation(model, fit.intercept, fit.coef, 1e-5, 1) < 1e-8
 

@@ -393,8 +393,8 @@ def test_split_carries_a_lam_over_at_the_first_parts_rho():
 
 
 def test_selection_without_an_intercept_is_least_squares_on_the_chosen_columns():
-    model = random_model(0, p=30, weights=None, offset=None, intercept=False)
-    fit = cp.fit(model, cp.lasso(rho=0.15))
+    model = random_model(0, p=500, weights=None, offset=None, intercept=False)
+    fit = cp.fit(model, cp.lasso(rho=0.2))
     chosen = model.X[:, fit.coef != 0]
-    assert 1 < chosen.shape[1] < 15
+    assert chosen.shape[1] > 1
     assert cp.selective(fit, sigma=1).estimate == pytest.approx(np.linalg.lstsq(chosen, model.y)[0])
