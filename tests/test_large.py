@@ -8,6 +8,7 @@ import pytest
 import statsmodels.api as sm
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.optimize import linprog
 from scipy.sparse import csr_array
 from sklearn.linear_model import Lasso
 
@@ -55,6 +56,8 @@ def test_a_large_design_is_the_plain_one(seed, sparse, mean, weighted):
     for found, expected in [
         (large.columns, Z),
         (large.block(slice(20, 30)), Z[:, 20:30]),
+        (large.some(np.array([0, 2, 5])), Z[[0, 2, 5]]),
+        (large.kernel(theta**2), Z.T * theta**2 @ Z),
         (large.combine(theta), theta @ Z),
         (large.average(values), Z @ (share * values)),
         (large.gram, Z * share @ Z.T),
@@ -241,7 +244,7 @@ def test_the_homotopys_shortlist_misses_no_column(monkeypatch, correlation):
     assert np.isfinite(cp.cross_validate(model, l1_ratio=1, folds=3, rng=0).mean).all()
 
 
-@pytest.mark.parametrize("shape", [(30_000, 10), (3000, 100), (100, 3000)])
+@pytest.mark.parametrize("shape", [(30_000, 10), (3000, 100), (100, 3000), (400, 800)])
 @pytest.mark.parametrize("penalty", [cp.ridge(rho=0.1), cp.lasso(rho=0.05)], ids=str)
 def test_a_fit_needs_less_than_three_times_the_memory_of_x(shape, penalty):
     data = random_data(0, "binomial", *shape)
@@ -250,3 +253,28 @@ def test_a_fit_needs_less_than_three_times_the_memory_of_x(shape, penalty):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 3 * data["X"].nbytes
+
+
+@settings(max_examples=25)
+@given(seeds, families, st.sampled_from([0, 0.01]), st.booleans(), st.sampled_from([1, 1e-4]))
+def test_wide_fits_that_use_most_columns_meet_the_conditions(seed, family, mix, intercept, rho):
+    weights = np.arange(30) % 7
+    options = {"unpenalized": ["x1", "x2"], "intercept": intercept, "weights": weights}
+    data = random_data(seed, family, 30, 350) | options
+    data["X"][4:8, :2] = data["X"][8:12, :2]
+    if family == "binomial":  # so that the free columns cannot separate
+        data["y"][4:8] = 1 - data["y"][8:12]
+    model = cp.Model(**data, standardize=True)
+    fit = cp.fit(model, cp.elastic_net(rho=rho, l1_ratio=mix))
+    assert violation(model, fit.intercept, fit.coef, rho, mix, np.arange(350) > 1) < 1e-8
+
+
+@pytest.mark.parametrize("p", [100, 1000])
+def test_a_vanishing_lasso_penalty_gives_the_shortest_interpolant_or_is_refused(p):
+    data = random_data(0, n=40, p=p)
+    X, y = data["X"] - data["X"].mean(0), data["y"] - data["y"].mean()
+    parts = linprog(np.ones(2 * p), A_eq=np.c_[X, -X][1:], b_eq=y[1:]).x
+    model = cp.Model(X, y, standardize=False)
+    assert cp.fit(model, cp.lasso(rho=1e-8)).coef == pytest.approx(parts[:p] - parts[p:], abs=1e-5)
+    with pytest.raises(cp.FitError, match=r"not identified.*penalty"):
+        cp.fit(model, cp.lasso(rho=1e-12))

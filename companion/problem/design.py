@@ -7,7 +7,8 @@ with a huge mean, or in tiny units, costs no accuracy. Coefficients here are cal
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import iadd
 from typing import Any
 
 import numpy as np
@@ -63,6 +64,10 @@ class Design:
         """The part of `columns` that belongs to some rows."""
         return self.held[..., rows]
 
+    def some(self, positions: Array) -> Array:
+        """A copy of some of `columns`."""
+        return self.held[..., positions, :]
+
     def rows(self, X: Array, intercept: bool) -> Array:
         """New rows in these coordinates."""
         return with_intercept(intercept, (X - self.centre) / self.scale)
@@ -73,7 +78,11 @@ class Design:
 
     def average(self, values: Array) -> Array:
         """The weighted mean of `values` times each column."""
-        return (self.columns @ (self.share * values)[..., None])[..., 0]
+        return self.total(self.share * values)
+
+    def total(self, values: Array) -> Array:
+        """The sum of `values` times each column."""
+        return (self.columns @ values[..., None])[..., 0]
 
     def average_outer(self, values: Array | float) -> Array:
         """The weighted mean of ``values * z z'``."""
@@ -82,6 +91,17 @@ class Design:
     def hessian(self, curvature: Array | None) -> Array:
         """`average_outer`, or with None `gram`, for a caller that can spare the last few digits."""
         return self.gram if curvature is None else self.average_outer(curvature)
+
+    def kernel(self, weights: Array) -> Array:
+        """``Z' diag(weights) Z``, which compares rows as the Gram matrix compares columns."""
+        used = np.flatnonzero(weights)
+
+        def part(positions: Array) -> Array:
+            Z = self.some(positions)
+            Z *= np.sqrt(weights[positions, None])
+            return Z.T @ Z
+
+        return reduce(iadd, map(part, np.array_split(used, 2 + len(used) // 1500)))
 
     @cached_property
     def products(self) -> Array:

@@ -67,6 +67,13 @@ class LargeDesign(Design):
         Z[1:] *= self.unit[:, None]
         return Z if self._all_weighted else np.multiply(Z, self.share[rows] > 0, out=Z)
 
+    def some(self, positions: Array) -> Array:
+        Z = dense(self.held.T[positions - 1])
+        Z -= self.lift[positions - 1, None]
+        Z *= self.unit[positions - 1, None]
+        Z[positions == 0] = 1
+        return Z if self._all_weighted else np.multiply(Z, self.share > 0, out=Z)
+
     @cached_property
     def columns(self) -> Array:
         return self.block(slice(None))
@@ -81,10 +88,10 @@ class LargeDesign(Design):
         eta += theta[0] - coef @ self.lift
         return eta if self._all_weighted else eta * (self.share > 0)
 
-    def average(self, values: Array) -> Array:
-        weighted = self.share * values
-        total = weighted.sum()
-        return with_intercept(total, (self.held.T @ weighted - total * self.lift) * self.unit)
+    def total(self, values: Array) -> Array:
+        """The same, for values that are zero in any row without weight."""
+        total = values.sum()
+        return with_intercept(total, (self.held.T @ values - total * self.lift) * self.unit)
 
     def average_outer(self, values: Array | float) -> Array:
         weights = self.share * values

@@ -233,6 +233,13 @@ class Model:
         return self.y if self.offset is None else self.y - self.offset
 
     @property
+    def sd_y(self) -> Array:
+        """The weighted sd of `y_less_offset`; with no intercept, its root mean square."""
+        y, share = self.y_less_offset, self.design.share
+        centre = np.vecdot(share, y)[..., None] * self.intercept
+        return np.sqrt(np.vecdot(share, ((y - centre) * (share > 0)) ** 2))
+
+    @property
     def factor_terms(self) -> Iterable[tuple[str, ...]]:
         """The columns of each term of the formula that involves a factor."""
         return self.encoding.factor_terms.values() if self.encoding else ()

@@ -107,11 +107,8 @@ class _Context:
 
     def need(self, name: str, why: str) -> Any:
         if (model := self.model) is not None:
-            y = model.y_less_offset
-            spread = np.sqrt(
-                model.design.share @ (y - model.design.share @ y * model.intercept) ** 2
-            )
-            return {"n": model.weights.sum(), "sd_y": spread, "family": model.family.name}[name]
+            known = {"n": model.weights.sum(), "sd_y": model.sd_y, "family": model.family.name}
+            return known[name]
         if (value := self.given[name]) is None:
             raise ValueError(f"this conversion needs {name}= (or model=): {self.package} {why}")
         if name != "family":

@@ -24,7 +24,7 @@ class Newton:
         # The Hessian is kept until some row's eta has moved this far. An older one takes more
         # steps, but with many columns a step is much cheaper than a Hessian.
         self.patience = min(max(model.p / 200, 0.05), 0.25)
-        self.hessian: Hessian | None = None
+        self.hessian: Hessian | WideHessian | None = None
         self.hessian_at = np.zeros(0)
 
     @np.errstate(over="ignore", invalid="ignore", divide="ignore")
@@ -80,7 +80,7 @@ class Newton:
 
     def _hessian(
         self, objective: Objective, theta: Array, eta: Array, curvature: Array
-    ) -> tuple[Hessian, float]:
+    ) -> tuple[Hessian | WideHessian, float]:
         """A recent enough Hessian, and how far eta has moved since it was taken."""
         design = self.model.design
         if objective.smooth:
@@ -92,7 +92,7 @@ class Newton:
                 return self.hessian, age
             self.hessian = None  # to make room for the next
         if eta.ndim == 1 and self.model.p > max(self.model.n, 300):
-            self.hessian = WideHessian(design.columns, design.share * curvature)
+            self.hessian = WideHessian(design, curvature)
         else:
             self.hessian = Hessian(design.hessian(None if self.linear else curvature))
         self.hessian_at = eta
@@ -114,8 +114,8 @@ def usual_curvature(model: Model) -> Any:
 
 def _response_scale(model: Model) -> Array:
     """The spread of y, with a floor for the rounding error in a large mean."""
-    y = model.y_less_offset * (model.weights > 0)
-    return y.std(-1, keepdims=True) + 1e-4 * np.abs(model.y).max(-1, keepdims=True) + 1e-300
+    largest = np.abs(model.y * (model.weights > 0)).max(-1)
+    return (model.sd_y + 1e-4 * largest + 1e-300)[..., None]
 
 
 @np.errstate(divide="ignore")

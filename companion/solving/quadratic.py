@@ -1,12 +1,12 @@
 """The penalized quadratic problem that every Newton step solves."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ..problem.checks import Array, FitError
-from ..problem.design import diagonal_of, outer_sum
+from ..problem.design import Design, diagonal_of
 
 TIE = 1e-10  # a slope this close to its l1 penalty, relatively, is taken to equal it
 
@@ -49,47 +49,45 @@ class Hessian:
         return step
 
 
-@dataclass(frozen=True, eq=False)
-class WideHessian(Hessian):
-    """With more columns than rows, H = Z diag(weights) Z' is never formed; `matrix` is Z."""
+class WideHessian:
+    """With more columns than rows, H = Z diag(weights) Z' is never formed."""
 
-    weights: Array
-    kernels: dict[bytes, Array] = field(default_factory=dict)  # the latest, for the next step
-
-    @cached_property
-    def diagonal(self) -> Array:
-        return np.einsum("jn,jn,n->j", self.matrix, self.matrix, self.weights)
+    def __init__(self, design: Design, curvature: Array) -> None:
+        self.design, self.curvature = design, curvature
+        self.root = np.sqrt(design.share * curvature)
+        self.diagonal = self.root @ self.root  # roughly, since the columns are of unit size
+        self.latest = np.zeros(0), np.zeros(0)
 
     def times(self, vector: Array) -> Array:
-        used = _few(vector != 0)
-        return self.matrix @ (self.weights * (vector[used] @ self.matrix[used]))
+        """As for `Hessian`."""
+        return self.design.average(self.curvature * self.design.combine(vector))
 
     def solve(self, ridge: Array, slope: Array, support: Array) -> Array:
-        # Eliminating the well-penalized coefficients (Woodbury's identity) leaves n unknowns.
-        step, root = np.zeros_like(slope), np.sqrt(self.weights)
+        """Eliminating the well-penalized coefficients (Woodbury's identity) leaves n unknowns."""
+        design, root, step = self.design, self.root, np.zeros_like(slope)
         firm = support & (ridge > 1e-6 * ridge[support].mean() + 1e-11 * self.diagonal)
         firm &= firm.sum() > len(root)
-        rest = support & ~firm
-        B = self.matrix[rest] * root
+        rest = np.flatnonzero(support & ~firm)
+        B = design.some(rest) * root
         if not firm.any():
             step[rest] = _solve(B @ B.T, ridge[rest], slope[rest])
             return step
-        used = _few(firm)
-        Z, give = self.matrix[used], np.where(firm, 1 / ridge, 0)[used]
-        if (key := (firm * ridge).tobytes()) not in self.kernels:
-            self.kernels.clear()
-            self.kernels[key] = np.eye(len(root)) + outer_sum(Z.T, give) * root * root[:, None]
-        kernel = self.kernels[key]
-        solved = np.linalg.solve(kernel, np.column_stack([root * ((give * slope[used]) @ Z), B.T]))
+        give = firm / ridge
+        pushed = np.column_stack([root * design.combine(give * slope), B.T])
+        solved = np.linalg.solve(self._kernel(give), pushed)
         step[rest] = _solve(B @ solved[:, 1:], ridge[rest], slope[rest] - B @ solved[:, 0])
         moved = root * (solved[:, 0] + solved[:, 1:] @ step[rest])
-        step[used] += give * (slope[used] - Z @ moved)
-        return step
+        return step + give * (slope - design.total(moved))
 
-
-def _few(chosen: Array) -> Array | slice:
-    """An index that picks out the chosen columns, unless copying them costs more than it saves."""
-    return np.flatnonzero(chosen) if 3 * chosen.sum() < len(chosen) else slice(None)
+    def _kernel(self, give: Array) -> Array:
+        """The n-by-n matrix to invert. The next step usually needs the same one."""
+        if not np.array_equal(give, self.latest[0]):
+            kernel = self.design.kernel(give)
+            kernel *= self.root
+            kernel *= self.root[:, None]
+            np.einsum("ii->i", kernel)[...] += 1
+            self.latest = give, kernel
+        return self.latest[1]
 
 
 def _solve(system: Array, ridge: Array, slope: Array) -> Array:
@@ -98,7 +96,7 @@ def _solve(system: Array, ridge: Array, slope: Array) -> Array:
 
 
 def minimize_quadratic(
-    hessian: Hessian, ridge: Array, l1: Array, slope: Array, start: Array
+    hessian: Hessian | WideHessian, ridge: Array, l1: Array, slope: Array, start: Array
 ) -> Array:
     """Minimize ``d'(H + diag(ridge))d / 2 - slope'd + sum(l1 |b|)`` over ``b = start + d``.
 

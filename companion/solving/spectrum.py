@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..problem.checks import Array
-from ..problem.design import diagonal_matrix, diagonal_of, outer_sum
+from ..problem.design import diagonal_matrix, diagonal_of
 from .training import TrainingSets
 
 
@@ -69,9 +69,9 @@ class WideSpectrum:
         """Decompose the part of the penalized columns that the unpenalized ones leave."""
         unit, design = sets.unit, sets.unit.model.design
         root = np.sqrt(design.share)
-        axes = np.linalg.qr((design.columns[unit.free] * root).T, "complete").Q
+        axes = np.linalg.qr((design.some(np.flatnonzero(unit.free)) * root).T, "complete").Q
         rest = axes[:, unit.free.sum() :]
-        kernel = outer_sum(design.columns.T, _reciprocal(unit.ridge)) * root * root[:, None]
+        kernel = design.kernel(_reciprocal(unit.ridge)) * root * root[:, None]
         e, rotation = np.linalg.eigh(rest.T @ kernel @ rest)
         return cls(sets, np.maximum(e, 0), rest @ rotation)
 

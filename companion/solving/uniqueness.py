@@ -3,7 +3,9 @@
 import numpy as np
 
 from ..problem.checks import Array, FitError, listed
-from ..problem.design import diagonal_matrix, diagonal_of
+from ..problem.design import diagonal_matrix, diagonal_of, outer_sum
+from ..problem.families import GAUSSIAN
+from .newton import usual_curvature
 from .objective import Objective
 
 SINGULAR = 1e-13  # an eigenvalue this small, relative to the largest, is lost in rounding
@@ -27,21 +29,20 @@ def flat_directions(matrix: Array) -> Array:
 
 def unrestrained(objective: Objective) -> Array:
     """The positions in `theta` that the penalty does not hold, or holds too weakly to matter."""
-    loose = (
-        (objective.l1 == 0)
-        & (objective.ridge < 1e-11)
-        & ~(objective.empty & (objective.reach == 0))
-    )
+    model, loose = objective.model, objective.ridge < 1e-11
+    if objective.l1.any():
+        slope = model.sd_y if model.family == GAUSSIAN else usual_curvature(model)
+        loose &= objective.l1 <= 1e-9 * slope[..., None]
+    loose &= ~(objective.empty & (objective.reach == 0))
     return np.flatnonzero(loose.reshape(-1, loose.shape[-1]).any(0))
 
 
 def gram_of(objective: Objective, positions: Array) -> Array:
     """The Gram matrix of some of the design's columns."""
-    model = objective.model
-    if 2 * len(positions) < model.p and "gram" not in vars(model.design):
-        model = model.select(positions[positions > 0] - 1)
-        positions = np.arange(1 + model.p)[int(0 not in positions) :]
-    return model.design.gram[..., positions[:, None], positions]
+    design = objective.model.design
+    if 2 * len(positions) < objective.model.p and "gram" not in vars(design):
+        return outer_sum(design.some(positions), design.share)
+    return design.gram[..., positions[:, None], positions]
 
 
 def require_identified(objective: Objective, factors: Array) -> None:
