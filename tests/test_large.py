@@ -278,3 +278,9 @@ def test_a_vanishing_lasso_penalty_gives_the_shortest_interpolant_or_is_refused(
     assert cp.fit(model, cp.lasso(rho=1e-8)).coef == pytest.approx(parts[:p] - parts[p:], abs=1e-5)
     with pytest.raises(cp.FitError, match=r"not identified.*penalty"):
         cp.fit(model, cp.lasso(rho=1e-12))
+
+
+@pytest.mark.parametrize("n", [100, 6000])
+def test_a_term_that_is_one_number_is_refused_at_any_size(n):
+    with pytest.raises(ValueError, match="one value for each row"):
+        from_formula("claims ~ a + b + c + I(value.mean())", portfolio(n))

@@ -289,6 +289,7 @@ def test_a_tuned_penalty_cannot_be_laundered():
         lambda: cp.selective(cp.fit(model, cp.lasso(rho=round(curve.rho_min / 2, 3)))),
         lambda: cp.split(model, cp.lasso(lam=curve.rho_min * 40), rng=0),
         lambda: cp.selective(cp.fit(model, cp.conventions.from_budget(model, 0.1, l1_ratio=1))),
+        lambda: cp.split(model, curve.path[5].penalty, rng=0),
         lambda: cp.split(model, curve.penalty(), rng=0),
         lambda: cp.conformal(model, model.X, curve.penalty(), rng=0),
     ):

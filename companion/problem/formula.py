@@ -289,6 +289,10 @@ def _evaluated(spec: ModelSpec, data: pd.DataFrame) -> Any:
             ) from None
         except FormulaicError as error:
             raise ValueError(f"the formula cannot be evaluated on this frame: {error}") from error
+        except (AttributeError, IndexError, ValueError) as error:  # while joining the columns
+            raise ValueError(
+                f"each term of the formula must give an array with one value for each row: {error}"
+            ) from error
 
 
 def _terms(spec: ModelSpec) -> dict[Any, tuple[str, ...]]:

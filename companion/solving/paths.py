@@ -17,7 +17,7 @@ from ..problem.results import Result, read_only, table
 from .fitting import Fit, require_model, steadied_fit
 from .objective import Objective
 from .sweep import sweep
-from .tuned import Tuning, tuning_of
+from .tuned import Tuned, Tuning, tuning_of
 from .uniqueness import require_identified
 
 if TYPE_CHECKING:
@@ -67,7 +67,9 @@ class Path(Result):
         return len(self.rhos)
 
     def __getitem__(self, k: int) -> Fit:
-        penalty = replace(self.shape, rho=float(self.rhos[index(k)]))
+        rho = float(self.rhos[index(k)])
+        rho = Tuned.on(self.model.y, rho) if self.tuning == Tuning.SAME_ROWS else rho
+        penalty = replace(self.shape, rho=rho)
         objective = Objective.of(self.model, penalty)
         return Fit(self.model, penalty, objective, self.thetas[k], self.tuning)
 
