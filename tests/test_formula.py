@@ -241,6 +241,8 @@ def test_one_bad_cell_is_named(frame, name, value, message):
         ("claims ~ (age", {}, "formula cannot be read"),
         ("area ~ age", {}, "needs exactly two"),
         ("claims ~ C(years):C(age)", {}, "too many"),
+        ("claims ~ C(area, contr.treatment('south'))", {}, "'south'.* not among the .*levels"),
+        ("claims ~ C(area, levels=['east', 'west'])", {}, "levels= leaves out: .*'north'"),
         (FORMULA, {"unpenalized": ["height"]}, "unpenalized names 'height'"),
         (FORMULA, {"family": "gaussian"}, "exposure needs a log link"),
         (FORMULA, {"weights": "w"}, "no column named 'w'"),

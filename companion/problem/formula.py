@@ -74,8 +74,6 @@ class Encoding:
             raise ValueError(f"{expr} asks for a coding, but a penalized factor keeps every level")
         names = [_tidy(f"{expr}[{level}]") for level in state["categories"]]
         if coding.base is not UNSET:
-            if coding.base not in state["categories"]:
-                raise ValueError(f"{expr} has no level {coding.base!r}")
             return names[state["categories"].index(coding.base)]
         return names[0] if len(names) == 2 else max(names, key=lambda name: self.sizes.get(name, 0))
 
@@ -284,14 +282,18 @@ def _evaluated(spec: ModelSpec, data: pd.DataFrame) -> Any:
                 for name, (_, state) in spec.encoder_state.items()
                 if "categories" in state and name not in data
             ]
-            raise ValueError(
-                f"{' or '.join(factors)} has levels not seen in training: {unseen and unseen[0]}"
-            ) from None
+            problem = (
+                f"{' or '.join(factors)} has levels not seen in training"
+                if factors
+                else "a factor has levels that its levels= leaves out"
+            )
+            raise ValueError(f"{problem}: {unseen and unseen[0]}") from None
         except FormulaicError as error:
             raise ValueError(f"the formula cannot be evaluated on this frame: {error}") from error
-        except (AttributeError, IndexError, ValueError) as error:  # while joining the columns
+        except (AttributeError, IndexError, ValueError) as error:  # while coding or joining terms
             raise ValueError(
-                f"each term of the formula must give an array with one value for each row: {error}"
+                f"the formula cannot be made into columns ({error}). Check each term's arguments, "
+                "and that it gives one value for each row."
             ) from error
 
 
