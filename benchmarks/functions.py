@@ -14,8 +14,10 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import companion as cp
+from companion.problem.penalties import Penalty
 
 SIZES = ((200, 10), (20_000, 50))
+SHAPES = ((300_000, 3), (100_000, 10), (20_000, 100), (2000, 1000), (1000, 1000), (300, 4000))
 RIDGE, LASSO = cp.ridge(rho=0.1), cp.lasso(rho=0.02)
 
 
@@ -85,15 +87,26 @@ def jobs(n: int, p: int) -> dict[str, Callable[[], object]]:
     }
 
 
-def measure(job: Callable[[], object]) -> str:
-    """The best time, and the peak of what the job allocates."""
-    seconds = repeat(job, timer=process_time, number=1, repeat=1)
-    seconds += repeat(job, timer=process_time, number=1, repeat=2 * (seconds[0] < 2))
+def peak_memory(job: Callable[[], object]) -> int:
+    """The most that the job has allocated at once, in bytes."""
     tracemalloc.start()
     job()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return f"{1000 * min(seconds):,.1f} | {peak / 1e6:,.1f}"
+    return peak
+
+
+def measure(job: Callable[[], object]) -> str:
+    """The best time, and the peak memory."""
+    seconds = repeat(job, timer=process_time, number=1, repeat=1)
+    seconds += repeat(job, timer=process_time, number=1, repeat=2 * (seconds[0] < 2))
+    return f"{1000 * min(seconds):,.1f} | {peak_memory(job) / 1e6:,.1f}"
+
+
+def copies_of_x(n: int, p: int, family: str, penalty: Penalty) -> float:
+    """The peak memory of building a model and fitting it, over the size of X."""
+    X, y = data.simulated(n, p, family)
+    return peak_memory(lambda: cp.fit(cp.Model(X, y, family, standardize=True), penalty)) / X.nbytes
 
 
 if __name__ == "__main__":
@@ -102,3 +115,8 @@ if __name__ == "__main__":
     with threadpool_limits(1):
         for name in small:
             print(f"| {name} | {measure(small[name])} | {measure(large[name])} |", flush=True)
+    print("\n| X | Gaussian ridge | Gaussian lasso | Logistic ridge | Logistic lasso |")
+    print("| --- | --: | --: | --: | --: |")
+    for n, p in SHAPES:
+        ratios = (copies_of_x(n, p, f, w) for f in ("gaussian", "binomial") for w in (RIDGE, LASSO))
+        print(f"| {n:,} × {p:,} | {' | '.join(f'{ratio:.2f}' for ratio in ratios)} |")

@@ -1,6 +1,7 @@
 """Large inputs take shortcuts. Each is held against the plain conditions for a minimum."""
 
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -244,15 +245,28 @@ def test_the_homotopys_shortlist_misses_no_column(monkeypatch, correlation):
     assert np.isfinite(cp.cross_validate(model, l1_ratio=1, folds=3, rng=0).mean).all()
 
 
+def peak_memory(work):
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
 @pytest.mark.parametrize("shape", [(30_000, 10), (3000, 100), (100, 3000), (400, 800)])
 @pytest.mark.parametrize("penalty", [cp.ridge(rho=0.1), cp.lasso(rho=0.05)], ids=str)
 def test_a_fit_needs_less_than_three_times_the_memory_of_x(shape, penalty):
     data = random_data(0, "binomial", *shape)
-    tracemalloc.start()
-    cp.fit(cp.Model(data["X"], data["y"], "binomial", standardize=True), penalty)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 3 * data["X"].nbytes
+    X, y = data["X"], data["y"]
+    peak = peak_memory(lambda: cp.fit(cp.Model(X, y, "binomial", standardize=True), penalty))
+    assert peak < 3 * X.nbytes
+
+
+def test_a_coverage_study_keeps_its_results_and_not_its_samples():
+    population, wald = cp.Population([0.5, -0.3, 0.2]), cp.wald(cp.ridge(rho=0.1))
+    study = partial(cp.coverage, population, wald, n=1000, rng=0, standardize=True)
+    few, many = (peak_memory(partial(study, replications=count)) for count in (300, 2300))
+    assert (many - few) / 2000 < 1000  # bytes; a sample takes 32,000, and its results about 200
 
 
 @settings(max_examples=25)
