@@ -52,6 +52,7 @@ class Screened:
         """Keep the columns in use, and add those whose slope is largest beside their penalty."""
         size = spare + np.isinf(urgency).sum()
         self.screening = 2 * size < len(urgency)
+        self.part = self.whole  # lets go of the last set's columns
         if self.screening:
             self.used = np.sort(np.argpartition(-urgency, size)[:size])
             self.part = Newton(self.whole.model.select(self.used[1:] - 1))
