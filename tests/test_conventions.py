@@ -137,6 +137,12 @@ def test_budget_form_against_a_constrained_optimizer(l1_ratio):
     assert convert.from_budget(model, 4 * s, l1_ratio=l1_ratio).rho == 0
 
 
+def test_a_ridge_budget_beyond_the_default_grid():
+    """With x'x = 2 and x'y = 4, b = 4 / (2 + lam), so b = 1e-6 needs lam = 4e6 - 2."""
+    model = cp.Model([-1, 1], [-2, 2], standardize=False)
+    assert 2 * convert.from_budget(model, 1e-12, l1_ratio=0).rho == pytest.approx(4e6 - 2)
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

@@ -77,3 +77,15 @@ def test_mistakes_stop_the_study():
         study(lambda model, _: cp.fit(model))
     with pytest.raises(ValueError, match="ask for fewer"):
         study(cp.wald(), replications=10**9)
+
+
+def test_predictions_are_scored_against_the_target_and_the_true_mean():
+    """With one standard normal predictor, the target of ridge at rho = 1 is half the slope."""
+
+    def procedure(model, rng):
+        return cp.sandwich(cp.fit(model, cp.ridge(rho=1))).prediction([[3.0]])
+
+    population = cp.Population([2], intercept=1)
+    found = cp.coverage(population, procedure, n=50, replications=3, rng=0, standardize=False)
+    assert found.values["prediction"] == pytest.approx([1 + 3] * 3)
+    assert found.values["mean"] == pytest.approx([1 + 6] * 3)

@@ -35,6 +35,13 @@ def test_ridge_takes_symbols():
     assert summaries.kkt(coef, cp.ridge(lam=lam)).holds
 
 
+def test_a_lasso_with_one_coefficient_left_free():
+    """The conditions are 2 b1 + b2 = 5, and 7 - b1 - 2 b2 = lam where b2 is positive."""
+    summaries = cp.Summaries([[2, 1], [1, 2]], [5, 7])
+    assert list(summaries.solve(cp.lasso(lam=3, factors=[0, 1])).coef) == [2, 1]
+    assert list(summaries.solve(cp.lasso(lam=9, factors=[0, 1])).coef) == [Fraction(5, 2), 0]
+
+
 def test_path_as_a_formula():
     lam = sp.Symbol("lambda", positive=True)
     formula = cp.Summaries(5, 10).lasso_path().at(lam)[0]

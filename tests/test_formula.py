@@ -136,6 +136,21 @@ def test_a_dot_leaves_out_the_columns_that_have_another_role(frame):
     assert (model.names, model.units, model.weights[0]) == (build(frame).names, 300, 2)
 
 
+def test_clusters_can_be_named_in_words(frame):
+    policies = np.arange(600) // 3
+    numbered, named = (
+        cp.sandwich(cp.fit(build(frame.assign(policy=labels), clusters="policy"), RIDGE)).se
+        for labels in (policies, [f"policy {k}" for k in policies])
+    )
+    assert named == pytest.approx(numbered)
+    assert named != pytest.approx(cp.sandwich(cp.fit(build(frame), RIDGE)).se)
+
+
+def test_a_transformed_response(frame):
+    model = build(frame, "log(years) ~ age", family="gaussian", exposure=None)
+    assert model.y == pytest.approx(np.log(frame.years))
+
+
 def test_transforms_remember_their_training_state(frame):
     fit = cp.fit(
         build(

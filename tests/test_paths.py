@@ -81,6 +81,17 @@ def test_leave_one_out_ridge_equals_refitting(p, standardize, outlier):
     )
 
 
+@pytest.mark.parametrize("folds", ["loo", "gcv"])
+@pytest.mark.parametrize("p", [4, 60])
+def test_rows_without_weight_take_no_part_in_the_ridge_shortcuts(folds, p):
+    model = random_model(0, n=30, p=p, weights=np.arange(30) % 3, standardize=False)
+    whole, rest = (
+        cp.cross_validate(m, l1_ratio=0, rhos=[3, 0.1], folds=folds)
+        for m in (model, model.take(model.weights > 0))
+    )
+    assert np.c_[whole.mean, whole.se] == pytest.approx(np.c_[rest.mean, rest.se])
+
+
 @pytest.mark.parametrize("p", [5, 90])
 @pytest.mark.parametrize("mix", [0, 0.5, 1])
 def test_the_shortcuts_pass_their_own_verification(monkeypatch, p, mix):

@@ -236,7 +236,7 @@ def sandwich(fit: Fit, *, small_sample: bool = False) -> Sandwich:
     if (rows := model.n_weighted) <= len(model.terms) or model.p > MOST_UNKNOWNS:
         raise FitError(
             f"the sandwich needs many more rows than parameters, but there are {rows} rows for "
-            f"{len(model.terms)}. Use debias on a lasso fit, or split."
+            f"{len(model.terms)}. Use a lasso, with debias or split."
         )
     if model.units < 2:
         raise ValueError("clusters must hold at least two different labels")
