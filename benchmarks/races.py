@@ -274,4 +274,6 @@ RACES: list[tuple[str, float, Callable[[], Race]]] = [
     ("other: one ridge fit, 400 × 4,000", 1, partial(single, 400, 4000, "gaussian", 0, 0.5)),
     ("other: Poisson elastic-net path, 400 × 1,200", 1, partial(path, 400, 1200, "poisson")),
     ("other: lasso 10-fold, 90 × 4,500", 1, partial(ten_fold, 90, 4500, correlation=0)),
+    ("other: one lasso fit, 2,000 × 50", 1, partial(single, 2000, 50, "gaussian", 1)),
+    ("other: formula with 301 columns, 700,000 rows", 1, partial(formula, 700_000, 100)),
 ]

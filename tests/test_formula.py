@@ -146,6 +146,12 @@ def test_clusters_can_be_named_in_words(frame):
     assert named != pytest.approx(cp.sandwich(cp.fit(build(frame), RIDGE)).se)
 
 
+def test_an_intercept_alone_fits_the_overall_rate(frame):
+    rate = frame.claims.sum() / frame.years.sum()
+    predicted = cp.fit(build(frame, "claims ~ 1")).predict(frame)
+    assert predicted == pytest.approx(rate * frame.years.to_numpy())
+
+
 def test_a_transformed_response(frame):
     model = build(frame, "log(years) ~ age", family="gaussian", exposure=None)
     assert model.y == pytest.approx(np.log(frame.years))
@@ -256,6 +262,7 @@ def test_one_bad_cell_is_named(frame, name, value, message):
         ("claims ~ (age", {}, "formula cannot be read"),
         ("area ~ age", {}, "needs exactly two"),
         ("claims ~ C(years):C(age)", {}, "too many"),
+        ("claims ~ I(age[:5])", {}, "5 rows, not 600"),
         ("claims ~ C(area, contr.treatment('south'))", {}, "'south'.* not among the .*levels"),
         ("claims ~ C(area, levels=['east', 'west'])", {}, "levels= leaves out: .*'north'"),
         (FORMULA, {"unpenalized": ["height"]}, "unpenalized names 'height'"),

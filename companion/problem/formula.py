@@ -147,21 +147,21 @@ def encode(
 
 
 def _predictors(terms: Any, data: pd.DataFrame) -> tuple[ModelSpec, pd.DataFrame | SparseTable]:
-    """The columns. They are kept sparse if they are large and few are nonzero in any one row."""
+    """The columns, less the intercept; sparse if they are large and few are nonzero in any row."""
     width = _width(terms, data)
     thin = width * len(data) >= LARGE and comb(len(terms), 2) <= width <= len(data)
     output = "sparse" if thin else "numpy"
-    spec = ModelSpec(terms, ensure_full_rank=False, na_action="ignore", output=output)
+    varying = Formula([term for term in terms if term.degree])
+    spec = ModelSpec(varying, ensure_full_rank=False, na_action="ignore", output=output)
     matrix = _evaluated(spec, data)
     spec = matrix.model_spec.update(output="numpy")
     if not thin:
         return spec, _table(spec, matrix)
-    names = _names(spec)
-    X = csr_array(matrix[:, matrix.shape[1] - len(names) :])
+    X = csr_array(matrix.tocsr())
     sizes = np.abs(X.data)
     ordinary = 1e-50 < sizes.min(initial=1, where=sizes > 0) and sizes.max(initial=1) < 1e50
     if ordinary and X.dtype == float and comb(np.diff(X.indptr).max() + 1, 2) <= X.shape[1]:
-        return spec, SparseTable(X, names)
+        return spec, SparseTable(X, _names(spec))
     return spec, _table(spec, matrix.toarray())  # Model names any column that is not ordinary
 
 
@@ -274,7 +274,10 @@ def _evaluated(spec: ModelSpec, data: pd.DataFrame) -> Any:
     with warnings.catch_warnings(), np.errstate(all="ignore"):  # Model reports any NaN, by row
         warnings.simplefilter("error", DataMismatchWarning)
         try:
-            return spec.get_model_matrix(data, context={})
+            matrix = spec.get_model_matrix(data, context={})
+            if matrix.shape[0] != len(data):
+                raise ValueError(f"they would have {matrix.shape[0]} rows, not {len(data)}")
+            return matrix
         except DataMismatchWarning as warning:
             unseen = re.search(r"\{.*\}", str(warning))
             factors = [
@@ -302,7 +305,6 @@ def _terms(spec: ModelSpec) -> dict[Any, tuple[str, ...]]:
     return {
         term: tuple(_tidy(spec.column_names[j]) for j in positions)
         for term, positions in spec.term_indices.items()
-        if term.degree
     }
 
 
@@ -316,8 +318,7 @@ def _names(spec: ModelSpec) -> tuple[str, ...]:
 
 
 def _table(spec: ModelSpec, matrix: Any) -> pd.DataFrame:
-    names, values = _names(spec), np.asarray(matrix)
-    return pd.DataFrame(values[:, values.shape[1] - len(names) :], columns=names, copy=False)
+    return pd.DataFrame(np.asarray(matrix), columns=_names(spec), copy=False)
 
 
 def _key(term: str) -> frozenset[str]:

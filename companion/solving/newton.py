@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..problem.checks import Array, FitError, listed
+from ..problem.checks import Array, FitError, is_sparse, listed
 from ..problem.families import GAUSSIAN
 from ..problem.model import Model
 from .objective import Objective, kkt_gap
@@ -22,8 +22,8 @@ class Newton:
         self.model, self.linear = model, model.family == GAUSSIAN
         self.unit = _response_scale(model) if self.linear else np.ones(1)
         # The Hessian is kept until some row's eta has moved this far. An older one takes more
-        # steps, but with many columns a step is much cheaper than a Hessian.
-        self.patience = min(max(model.p / 200, 0.05), 0.25)
+        # steps, but with many dense columns a step is much cheaper than a Hessian.
+        self.patience = min(max(model.p / 200, 0.05), 0.1 if is_sparse(model.predictors) else 0.25)
         self.hessian: Hessian | WideHessian | None = None
         self.hessian_at = np.zeros(0)
 
