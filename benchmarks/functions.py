@@ -19,6 +19,13 @@ from companion.problem.penalties import Penalty
 SIZES = ((200, 10), (20_000, 50))
 SHAPES = ((300_000, 3), (100_000, 10), (20_000, 100), (2000, 1000), (1000, 1000), (300, 4000))
 RIDGE, LASSO = cp.ridge(rho=0.1), cp.lasso(rho=0.02)
+FITS = {
+    "Ridge": ("gaussian", RIDGE),
+    "Lasso": ("gaussian", LASSO),
+    "Weak lasso": ("gaussian", cp.lasso(rho=0.002)),
+    "Logistic ridge": ("binomial", RIDGE),
+    "Logistic lasso": ("binomial", LASSO),
+}
 
 
 def jobs(n: int, p: int) -> dict[str, Callable[[], object]]:
@@ -115,8 +122,7 @@ if __name__ == "__main__":
     with threadpool_limits(1):
         for name in small:
             print(f"| {name} | {measure(small[name])} | {measure(large[name])} |", flush=True)
-    print("\n| X | Gaussian ridge | Gaussian lasso | Logistic ridge | Logistic lasso |")
-    print("| --- | --: | --: | --: | --: |")
+    print(f"\n| X | {' | '.join(FITS)} |\n| --- |{' --: |' * len(FITS)}")
     for n, p in SHAPES:
-        ratios = (copies_of_x(n, p, f, w) for f in ("gaussian", "binomial") for w in (RIDGE, LASSO))
+        ratios = (copies_of_x(n, p, *fit) for fit in FITS.values())
         print(f"| {n:,} × {p:,} | {' | '.join(f'{ratio:.2f}' for ratio in ratios)} |")

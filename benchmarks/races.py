@@ -190,6 +190,19 @@ def dummies(n: int, levels: int) -> Race:
     )
 
 
+def glmnet_as_it_comes(n: int, p: int) -> str:
+    """What glmnet gains and loses on a lasso at its default threshold of 1e-7."""
+    X, y = data.simulated(n, p)
+    exact = cp.path(_model(X, y), l1_ratio=1)
+    run = partial(peers.glmnet, X, y, "gaussian", 1, exact.rhos, tol=1e-7**0.5)
+    seconds = min(run(job="cv").seconds for _ in range(3))
+    gap = np.abs(run(job="path").result - exact.coefs.ravel()).max() / np.abs(exact.coefs).max()
+    return (
+        f"At its default threshold, glmnet's lasso 10-fold at {n:,} × {p:,} takes "
+        f"{1000 * seconds:.0f} ms, with a gap of {gap:.0e} in the path's coefficients."
+    )
+
+
 def importing() -> Race:
     """A new interpreter, up to the point where it can fit."""
 

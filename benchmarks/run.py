@@ -10,8 +10,8 @@ from functools import partial
 from time import process_time
 
 import numpy as np
-from peers import Timed
-from races import RACES, Race
+from peers import RSCRIPT, Timed
+from races import RACES, Race, glmnet_as_it_comes
 from threadpoolctl import threadpool_limits
 
 AGREEMENT = 1e-6
@@ -76,6 +76,8 @@ def main(wanted: list[str]) -> None:
             verdict = f"{goal:g}" + " **missed**" * int(theirs / mine < goal)
             times = f"{1000 * mine:,.1f} | {rival} | {1000 * theirs:,.1f}"
             print(f"| {name} | {times} | {gap:.0e} | {theirs / mine:.1f} | {verdict} |", flush=True)
+    if RSCRIPT:
+        print("\n" + glmnet_as_it_comes(200, 5000))
 
 
 if __name__ == "__main__":
