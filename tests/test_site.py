@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 import pytest
 from bs4 import BeautifulSoup, Comment
 
+import companion
 from harness import book
 
 pytestmark = pytest.mark.site
@@ -64,8 +65,15 @@ def test_index_leads_to_the_front_page():
 
 
 def test_api_page_describes_every_public_function_and_class():
-    import companion
-
     described = {tag["id"] for tag in read("book/api").select("dt[id]")}
     names = [name for name in companion.__all__ if callable(getattr(companion, name))]
     assert {f"companion.{name}" for name in names} <= described
+
+
+def test_api_page_shows_what_results_hold_and_not_the_workings():
+    page = read("book/api")
+    ids = " ".join(tag["id"] + "." for tag in page.select("dt[id]"))
+    assert all(name in ids for name in (".Sandwich.Omega.", ".Target.A.", ".Performance."))
+    assert ".Design." not in ids
+    estimands = page.find(id="companion.Estimand").parent.get_text()
+    assert all(member.name in estimands for member in companion.Estimand)

@@ -4,6 +4,7 @@ import inspect
 import re
 import sys
 from collections.abc import Iterator
+from enum import Enum
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -13,6 +14,9 @@ from docutils.statemachine import StringList
 from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
 from sphinx.util.nodes import nested_parse_with_titles
+
+# Members that the package's own layers share, and that readers have no use for.
+WORKINGS = ("applied_to", "baseline_note", "design", "repeated", "require_same_index", "unit_name")
 
 
 def public(module: ModuleType) -> dict[str, Any]:
@@ -30,30 +34,36 @@ def public(module: ModuleType) -> dict[str, Any]:
 
 
 def returned_classes(value: Any, package: str) -> Iterator[type]:
-    """The package's classes named in the return type of a function, or of a class's methods."""
+    """The package's classes that a function returns, or that a class's members hold or return."""
     if inspect.isclass(value):
+        yield from classes_named(" ".join(re.findall(r" : (.+)", value.__doc__ or "")), package)
         for name, member in inspect.getmembers(value):
-            if not name.startswith("_") and not inspect.isclass(member):
+            if not (name.startswith("_") or name in WORKINGS or inspect.isclass(member)):
                 getter = getattr(member, "fget", None) or getattr(member, "func", member)
                 yield from returned_classes(getter, package)
     elif inspect.isroutine(value) and (getattr(value, "__module__", "") or "").startswith(package):
         # Read the annotation as text: it may name types that are imported only for mypy.
-        words = re.findall(r"\w+", str(inspect.signature(value).return_annotation))
-        for name, module in list(sys.modules.items()):
-            if name.partition(".")[0] == package:
-                classes = (vars(module).get(word) for word in words if not word.startswith("_"))
-                yield from (c for c in classes if inspect.isclass(c) and c.__module__ == name)
+        yield from classes_named(str(inspect.signature(value).return_annotation), package)
+
+
+def classes_named(text: str, package: str) -> Iterator[type]:
+    """The package's public classes whose names are among the words."""
+    words = [word for word in re.findall(r"\w+", text) if not word.startswith("_")]
+    for name, module in list(sys.modules.items()):
+        if name.partition(".")[0] == package:
+            classes = (vars(module).get(word) for word in words)
+            yield from (c for c in classes if inspect.isclass(c) and c.__module__ == name)
 
 
 def results(documented: dict[str, Any], package: str) -> dict[str, type]:
-    """The classes that can be reached from `documented` but are not among it."""
+    """The classes that can be reached from `documented` but are not among it, by name."""
     found, queue = {}, list(documented.values())
     for value in queue:
         for result in returned_classes(value, package):
             if not any(result is seen for seen in queue):
                 found[f"{result.__module__}.{result.__name__}"] = result
                 queue.append(result)
-    return found
+    return dict(sorted(found.items(), key=lambda item: item[1].__name__))
 
 
 def section(title: str, objects: dict[str, Any]) -> Iterator[str]:
@@ -61,8 +71,10 @@ def section(title: str, objects: dict[str, Any]) -> Iterator[str]:
     yield from (title, "-" * len(title), "")
     for name, value in objects.items():
         if inspect.isclass(value):
-            signature = "()" if title == "Results" else ""  # nobody builds a result by hand
-            yield from (f".. autoclass:: {name}{signature}", "   :members:", "")
+            built_by_hand = title != "Results" and not issubclass(value, Enum)
+            yield f".. autoclass:: {name}{'' if built_by_hand else '()'}"
+            yield from ("   :members:", f"   :exclude-members: {', '.join(WORKINGS)}")
+            yield from ("   :inherited-members: Result, tuple", "") if title == "Results" else ("",)
         else:
             yield from (f".. auto{'function' if callable(value) else 'data'}:: {name}", "")
 

@@ -17,7 +17,23 @@ if TYPE_CHECKING:
 
 
 class Estimand(StrEnum):
-    """What an interval is about."""
+    """What an interval is about.
+
+    Attributes
+    ----------
+    TARGET
+        The penalized target: where the fit settles as the sample grows, at the same rho.
+    TRUTH
+        The coefficient in the model that generated the data.
+    SELECTED
+        The coefficient with no penalty and only the selected columns.
+    FUTURE
+        A new row's response, noise included.
+    PREDICTION
+        The mean that the penalized target predicts for a new row.
+    MEAN
+        A new row's true mean response.
+    """
 
     TARGET = "penalized target"
     TRUTH = "true coefficient"
