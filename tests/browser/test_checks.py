@@ -66,3 +66,11 @@ def test_a_fault_is_found(open_page, fault):
     check, content = FAULTS[fault]
     with open_page(content) as seen:
         assert [*check(seen)]
+
+
+@pytest.mark.parametrize(("start", "end", "faint"), [(0.2, 1, False), (1, 0.2, True)])
+def test_contrast_is_judged_after_a_fade(open_page, start, end, faint):
+    frames = f"@keyframes fade {{ from {{ opacity: {start} }} to {{ opacity: {end} }} }}"
+    body = f'<style>{frames}</style><p style="animation: fade 600s forwards">Fading</p>'
+    with open_page(body) as seen:
+        assert bool([*light(seen)]) == faint

@@ -156,6 +156,8 @@ def inaccessible(seen, mode):
     """What axe-core calls serious or critical in the article, in light or dark mode."""
     seen.page.emulate_media(color_scheme=mode)  # the theme follows the system's setting
     expect(seen.page.locator("html")).to_have_attribute("data-theme", mode, timeout=PATIENCE)
+    # A cell fades in when it is unfolded, and until then its text is faint.
+    seen.page.evaluate("document.getAnimations().forEach(fade => fade.finish())")
     # MathJax's glyphs are hidden from screen readers, and take the colour of their paragraph.
     own = {"include": ["article"], "exclude": ["mjx-math"]}
     options = {"resultTypes": ["violations"], "preload": False}  # or axe fetches style sheets again
