@@ -24,6 +24,11 @@ class Race:
     rivals: dict[str, Callable[[float], object]]
 
 
+def gap_between(theirs: np.ndarray, ours: np.ndarray) -> float:
+    """The largest difference, relative to our largest entry."""
+    return np.abs(theirs.ravel() - ours.ravel()).max() / np.abs(ours).max()
+
+
 def _model(X: np.ndarray, y: np.ndarray, family: str = "gaussian") -> cp.Model:
     return cp.Model(X, y, family, standardize=False, power=1.5 if family == "tweedie" else None)
 
@@ -196,7 +201,7 @@ def glmnet_as_it_comes(n: int, p: int) -> str:
     exact = cp.path(_model(X, y), l1_ratio=1)
     run = partial(peers.glmnet, X, y, "gaussian", 1, exact.rhos, tol=1e-7**0.5)
     seconds = min(run(job="cv").seconds for _ in range(3))
-    gap = np.abs(run(job="path").result - exact.coefs.ravel()).max() / np.abs(exact.coefs).max()
+    gap = gap_between(run(job="path").result, exact.coefs)
     return (
         f"At its default threshold, glmnet's lasso 10-fold at {n:,} × {p:,} takes "
         f"{1000 * seconds:.0f} ms, with a gap of {gap:.0e} in the path's coefficients."

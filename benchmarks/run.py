@@ -11,7 +11,7 @@ from time import process_time
 
 import numpy as np
 from peers import RSCRIPT, Timed
-from races import RACES, Race, glmnet_as_it_comes
+from races import RACES, Race, gap_between, glmnet_as_it_comes
 from threadpoolctl import threadpool_limits
 
 AGREEMENT = 1e-6
@@ -36,7 +36,7 @@ def loosest(
     """
     for tolerance in TOLERANCES:
         run = timed(work := partial(rival, tolerance))
-        gap = np.abs(run.result.ravel() - ours.ravel()).max() / np.abs(ours).max()
+        gap = gap_between(run.result, ours)
         if gap <= AGREEMENT or run.seconds > patience:
             break
     return work, gap, run.seconds
@@ -76,7 +76,7 @@ def main(wanted: list[str]) -> None:
             verdict = f"{goal:g}" + " **missed**" * int(theirs / mine < goal)
             times = f"{1000 * mine:,.1f} | {rival} | {1000 * theirs:,.1f}"
             print(f"| {name} | {times} | {gap:.0e} | {theirs / mine:.1f} | {verdict} |", flush=True)
-    if RSCRIPT:
+    if RSCRIPT and not wanted:
         print("\n" + glmnet_as_it_comes(200, 5000))
 
 

@@ -158,10 +158,10 @@ SIMULATION_MISTAKES = {
     "no interval is for 'x9'": lambda: study().estimates("x9"),
 }
 
-CALLS = LIMITS | DATA_MISTAKES | FITTING_MISTAKES | INFERENCE_MISTAKES | SIMULATION_MISTAKES
+GROUPS = (LIMITS, DATA_MISTAKES, FITTING_MISTAKES, INFERENCE_MISTAKES, SIMULATION_MISTAKES)
 
 
-@pytest.mark.parametrize("words", CALLS)
-def test_the_refusal_names_its_cause(words):
+@pytest.mark.parametrize(("words", "call"), [case for group in GROUPS for case in group.items()])
+def test_the_refusal_names_its_cause(words, call):
     with pytest.raises((ValueError, TypeError), match=words):
-        CALLS[words]()
+        call()

@@ -71,12 +71,20 @@ def section(title: str, objects: dict[str, Any]) -> Iterator[str]:
     yield from (title, "-" * len(title), "")
     for name, value in objects.items():
         if inspect.isclass(value):
-            built_by_hand = title != "Results" and not issubclass(value, Enum)
-            yield f".. autoclass:: {name}{'' if built_by_hand else '()'}"
-            yield from ("   :members:", f"   :exclude-members: {', '.join(WORKINGS)}")
-            yield from ("   :inherited-members: Result, tuple", "") if title == "Results" else ("",)
+            yield from class_entry(name, value, result=title == "Results")
         else:
-            yield from (f".. auto{'function' if callable(value) else 'data'}:: {name}", "")
+            yield f".. auto{'function' if callable(value) else 'data'}:: {name}"
+        yield ""
+
+
+def class_entry(name: str, value: type, *, result: bool) -> Iterator[str]:
+    """The directive for one class. Nobody builds a result or an enumeration by hand."""
+    signature = "()" if result or issubclass(value, Enum) else ""
+    yield f".. autoclass:: {name}{signature}"
+    yield "   :members:"
+    yield f"   :exclude-members: {', '.join(WORKINGS)}"
+    if result:
+        yield "   :inherited-members: Result, tuple"
 
 
 class ApiReference(SphinxDirective):

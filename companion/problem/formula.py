@@ -157,7 +157,7 @@ def _predictors(terms: Any, data: pd.DataFrame) -> tuple[ModelSpec, pd.DataFrame
     spec = matrix.model_spec.update(output="numpy")
     if not thin:
         return spec, _table(spec, matrix)
-    X = csr_array(matrix.tocsr())
+    X = csr_array(matrix)
     sizes = np.abs(X.data)
     ordinary = 1e-50 < sizes.min(initial=1, where=sizes > 0) and sizes.max(initial=1) < 1e50
     if ordinary and X.dtype == float and comb(np.diff(X.indptr).max() + 1, 2) <= X.shape[1]:
